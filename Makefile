@@ -5,6 +5,9 @@ BINDERHUB := https://mybinder.org
 SOLUTIONS := public
 export REPOSITORY BINDERHUB SOLUTIONS
 
+# uv leaves each module to be compiled at its first import. Unless that is kept, every kernel repeats it.
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTHON ?= python3
 BIN := .venv/bin
 AUTHORS := .venv/authors/bin

@@ -39,7 +39,7 @@ def one_look(max_step_ratio: float) -> tuple[float, int]:
     """A level and a reach to fix in advance, since Gaffke's bound cannot pool its bets.
 
     The reach is the largest of 2, 4 and 8 that is at most 2M, since mild ratios need only a low
-    ceiling. The level is ½. A certificate keeps the reach, and fits a level: see `safety.fitting`.
+    ceiling. The level is ½. A certificate keeps the reach, and fits a level: see `safety.bound`.
     """
     return 1 / 2, max(reach for reach in (2, 4, 8) if reach <= 2 * max_step_ratio * (1 + 1e-9))
 

@@ -232,12 +232,8 @@ def max_ratio(mdp: MDP, behaviour: ArrayLike, target: ArrayLike) -> float:
     That is a longest path. It is inf if a loop raises ρ.
     """
     _, ratio = _behaviour_and_ratio(mdp, behaviour, target)
-    on = (mdp.chances(ratio) > 0) & chains.reachable(mdp.moves(ratio), mdp.start > 0)[mdp.state]
-    following = np.where(mdp.terminated, end := mdp.n_states, mdp.next_state)
-    lengths = np.log(ratio[mdp.state[on], mdp.action[on]])
-    longest = chains.longest_paths(mdp.state[on], following[on], lengths, end)
-    with np.errstate(over="ignore"):
-        return float(np.exp(longest[mdp.start > 0].max()))
+    with np.errstate(divide="ignore", over="ignore"):
+        return float(np.exp(mdp.longest_path(ratio, np.log(ratio))))
 
 
 def _values_on_the_way(mdp: MDP, pi: Floats) -> Floats:

@@ -140,6 +140,18 @@ class MDP:
                 lambda s: f"the {name} never ends once it is in state {s}. {advice}",
             )
 
+    def longest_path(self, allowed: Floats, lengths: Floats) -> float:
+        """The greatest sum of `lengths` over an episode whose actions all have `allowed` above 0.
+
+        Both are (states, actions) arrays. It is inf if a loop adds to the sum.
+        """
+        entered = chains.reachable(self.moves(allowed), self.start > 0)
+        on = (self.chances(allowed) > 0) & entered[self.state]
+        following = np.where(self.terminated, self.n_states, self.next_state)[on]
+        each = lengths[self.state[on], self.action[on]]
+        longest = chains.longest_paths(self.state[on], following, each, self.n_states)
+        return float(longest[self.start > 0].max())
+
     def chances(self, policy: Floats) -> Floats:
         """Each outcome's probability from its state: policy(a | s) · p(s′, r | s, a)."""
         chances: Floats = np.asarray(policy, dtype=float).T.ravel()[self._pair]

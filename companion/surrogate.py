@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 
 from companion import dp, exact, monte_carlo, policies
 from companion._guards import checks, kinds
-from companion._numerics import chains
 from companion.arrays import Floats, Seed
 from companion.episodes import Episodes, rollout_each
 from companion.mdp import MDP
@@ -194,10 +193,7 @@ def _discounted_times(mdp: MDP) -> float:
     """Σ_t t·γ^t, over the steps that some episode can reach."""
     uniform = policies.uniform(mdp)
     can_end = exact.expected_length(mdp, uniform) < np.inf
-    on = (mdp.probability > 0) & chains.reachable(mdp.moves(uniform), mdp.start > 0)[mdp.state]
-    following = np.where(mdp.terminated, mdp.n_states, mdp.next_state)
-    steps = chains.longest_paths(mdp.state[on], following[on], np.ones(on.sum()), mdp.n_states)
-    if can_end and (longest := steps[mdp.start > 0].max()) < np.inf:
+    if can_end and (longest := mdp.longest_path(uniform, np.ones(mdp.shape))) < np.inf:
         t = np.arange(longest)
         return float(t @ mdp.gamma**t)
     if mdp.gamma == 1:

@@ -11,7 +11,7 @@ Lowering any x keeps the bound valid. So an action that the log never tries does
 too large for a float is capped, a rounded probability is read in the way that lowers the ratio,
 and a truncated episode counts as x = 0. That worst case is for the bound, and is never an estimate.
 
-`Question` explains the options.
+`Question` explains the options, and `safety.doubts??` the signs that void a log's certificate.
 """
 
 from companion.safety.certificate import Certificate, Comparison, beats

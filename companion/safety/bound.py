@@ -1,12 +1,29 @@
-"""Step 2. A lower bound on the mean of the terms, wrong with probability at most δ.
+"""The bound. It lies above the mean of the terms with probability at most δ.
 
-With no ceiling on the ratios, that is `bounds.betting` or `bounds.gaffke`, on x as it stands. With
-one, a baseline first takes most of the ratios' noise out of x. It is chosen in one of three ways.
+    betting   19 gamblers stake shares λ = 2⁻¹⁶, …, ½, 0.75, 0.9 and 0.99 of their money. Each term
+              y multiplies it by 1 − λ + λ·(y − floor)/(m − floor). The bound is the largest m
+              against which their money together grows by 1/δ (lesson 05).
+    gaffke    Add the floor to the terms as one more value. The bound is the δ-quantile of their
+              mean, under weights that are drawn uniformly among those that sum to 1 (lesson 05).
+
+With no ceiling on the ratios, y is x, the floor is 0, and the gamblers start with equal money.
+
+With a ceiling, `Pair.steadied` gives y and its floor, for a guess c at G. Any c is valid if the log
+did not choose it. There are two ways to do well without choosing:
+
+    pooled    Give each of a few c its own team of gamblers, who pool their money (lesson 10).
+    fitted    On a fixed grid, one c is nearest to the true mean of G, weighted by the ratios. Spend
+              δ/20 on striking out those that clearly are not it. Bound each that is left at 19δ/20,
+              and take the least, which is then no more than that one c would give (lesson 14).
+
+Betting is fitted on a log that is declared to be `one_step`, as a trial's is, and pooled on any
+other. Either way, some of the money still bets on x. Gaffke's bound is always fitted, and goes only
+a share s of the way from x to y. The same δ/20 pays for fitting s, and the trust in a prediction.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,39 +33,37 @@ from companion import baselines, bounds
 from companion.arrays import Floats
 from companion.baselines import Team
 from companion.safety import fitting
-from companion.safety.pair import Guess, Pair
 from companion.safety.question import Question
+from companion.safety.terms import Guess, Pair
 
 _VALUES_AT_ONCE = 100_000
 
 
 class Bound(NamedTuple):
-    """The bound, with the mean and the standard error of the terms that did most to earn it."""
+    """The bound, with the terms that did most to earn it, and how often each occurs."""
 
     lower: float
-    mean: float
-    error: float
+    terms: Floats
+    counts: Floats | None = None
 
-    @classmethod
-    def on(cls, lower: float, y: Floats, counts: Floats | None = None) -> Bound:
-        mean, n = float(np.average(y, weights=counts)), len(y) if counts is None else counts.sum()
-        size = float(np.abs(y).max()) or 1  # squares could overflow
-        variance = np.average(((y - mean) / size) ** 2, weights=counts)
-        return cls(float(lower), mean, size * float(variance / n) ** 0.5)
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.terms, weights=self.counts))
 
 
 def lower_bound(x: Floats, question: Question, pair: Pair | None) -> Bound:
     """On the mean of the terms x. There is a `pair` if there is a ceiling."""
     betting, delta = question.bound == "betting", question.delta
     if pair is None:
-        return Bound.on((bounds.betting if betting else bounds.gaffke)(x, delta=delta), x)
-    steadied = _one_look if not betting else _fitted_betting if pair.one_step else _spread_betting
-    scale = question.span / question.term_unit  # baselines are shares of a return's range
-    return Bound(*(scale * number for number in steadied(x / scale, pair, delta)))
+        return Bound((bounds.betting if betting else bounds.gaffke)(x, delta=delta), x)
+    way = _fitted_gaffke if not betting else _fitted_betting if pair.one_step else _pooled_betting
+    scale = question.span / question.term_scale  # a pair's returns lie in [0, 1]
+    found = way(x / scale, pair, delta)
+    return Bound(scale * found.lower, scale * found.terms, found.counts)
 
 
-def _spread_betting(x: Floats, pair: Pair, delta: float) -> Bound:
-    """Lesson 10: each level and each reach has a team, with a share of the money."""
+def _pooled_betting(x: Floats, pair: Pair, delta: float) -> Bound:
+    """A fifth of the money bets on x. Five levels of c, at five reaches each, share the rest."""
     shares = {Guess(c): baselines.TEAM_SHARE for c in baselines.LEVELS}
     if pair.predictions is not None:  # which gets half of that money
         shares[Guess(1 / 2, trust=1)] = sum(shares.values())
@@ -61,47 +76,43 @@ def _spread_betting(x: Floats, pair: Pair, delta: float) -> Bound:
 
 
 def _fitted_betting(x: Floats, pair: Pair, delta: float) -> Bound:
-    """Lesson 14: the least bound over the baselines that may fit, with a third kept for plain x.
-
-    Episodes weigh by the policies' own ratios, so that what fits stays put as a logger learns.
-    """
-    policies = [policy for policy in (pair.one, pair.two) if policy.varies]
-    seen = ~pair.log.truncated / sum(policy.most for policy in policies)
-    low = seen * sum(np.minimum(policy.lowest, policy.frozen[0]) for policy in policies)
-    high = seen * sum(policy.frozen[0] for policy in policies)
+    """For each c that is left, a third of the money bets on x, and the rest on that c's y."""
     plain = Team.on(x, 0, np.full(len(bounds.STAKES), 1 / 3 / len(bounds.STAKES)))
     teams = (
         Team.on(*pair.steadied(x, guess, 0), 2 / 3 * baselines.ONE_STEP_SHARES)
-        for guess in fitting.guesses(pair, low, high, fitting.test_at(delta, one_look=False))
+        for guess in fitting.for_betting(pair, delta)
     )
-    return min(_bet([plain, team], (1 - fitting.SHARE) * delta) for team in teams)
+    return _least(_bet([plain, team], (1 - fitting.SHARE) * delta) for team in teams)
 
 
 def _bet(teams: list[Team], delta: float) -> Bound:
     lower = baselines.betting(teams, delta=delta)
     richest = max(teams, key=lambda team: float(baselines.log_wealth([team], max(lower, 1e-9))))
-    return Bound.on(lower, richest.y, richest.counts)
+    return Bound(lower, richest.y, richest.counts)
 
 
-def _one_look(x: Floats, pair: Pair, delta: float) -> Bound:
-    """Lesson 14: the least of Gaffke's bounds, over the baselines that may fit."""
+def _fitted_gaffke(x: Floats, pair: Pair, delta: float) -> Bound:
+    """A deep floor costs this bound dearly, so s is small where the noise is rarely large."""
     if (most := max(pair.one.most, pair.two.most)) == 1:  # no noise, so spend no δ on fitting
-        return Bound.on(bounds.gaffke(x, delta=delta), x)
-    k = baselines.REACHES.index(baselines.one_look(most)[1])
-    differ = np.minimum((pair.one.frozen[k] - pair.two.frozen[k]) ** 2, 1) * ~pair.log.truncated
-    test = fitting.test_at(delta, one_look=True)
+        return Bound(bounds.gaffke(x, delta=delta), x)
+    k = baselines.REACHES.index(baselines.one_look(most)[1])  # one step has no use for it
 
     def candidates() -> Iterator[tuple[Floats, float]]:
         plain_too = False
-        for guess in fitting.guesses(pair, differ, differ, test):
+        for guess in fitting.for_gaffke(pair, k, delta):
             y, floor = pair.steadied(x, guess, k)
-            strengths = fitting.strengths(x - y, floor, test)
+            strengths = fitting.strengths(x - y, floor, delta)
             yield from (((1 - s) * x + s * y, s * floor) for s in strengths if s)
             plain_too |= 0 in strengths
         if plain_too:
             yield x, 0
 
-    return min(_gaffke_on_each(candidates(), len(x), (1 - fitting.SHARE) * delta))
+    return _least(_gaffke_on_each(candidates(), len(x), (1 - fitting.SHARE) * delta))
+
+
+def _least(found: Iterable[Bound]) -> Bound:
+    """Of bounds that tie, as at 0, the one that promises a forecast the least."""
+    return min(found, key=lambda bound: (bound.lower, bound.mean))
 
 
 def _gaffke_on_each(
@@ -118,4 +129,4 @@ def _gaffke_on_each(
         for (y, floor), lower in zip(
             batch, bounds.gaffke(values, counts=counts, delta=delta), strict=True
         ):
-            yield Bound.on(max(floor + lower, 0), y)
+            yield Bound(float(max(floor + lower, 0)), y)

@@ -1,4 +1,4 @@
-"""Step 3. The bounds, in the units of the returns, and the rule that makes them a verdict."""
+"""The certificate: a question's interval, and the rule that makes it a verdict."""
 
 from __future__ import annotations
 
@@ -67,7 +67,10 @@ class Certificate(Question):
 
     @property
     def outcome(self) -> Outcome | None:
-        """What the log shows of the policy. None if there is nothing to beat."""
+        """What the log shows of the policy. None if there is nothing to beat.
+
+        The line `to_beat` is 0 for a gain, or a value's `baseline`, eased by the `margin`.
+        """
         if (line := self.to_beat) is None:
             return None
         if self.doubt:

@@ -16,11 +16,9 @@ from companion._guards import checks
 from companion.arrays import Floats
 from companion.baselines import Team
 from companion.log import Log
-from companion.safety.pair import Pair, Policy
-from companion.safety.question import Question
-from companion.safety.terms import given_ratios, lowest_ratios
+from companion.safety.terms import Pair, Policy, given_ratios, lowest_ratios
 
-# How often a log with honest probabilities is refused, and how often one is held back.
+# How often a log with honest probabilities is refused by each test, and held back by it.
 _FALSE_ALARM, _FALSE_DOUBT = 1e-5, 1e-3
 # A long log is also held back when its mean ratio is this many standard errors above 1.
 _STANDARD_ERRORS, _LONG = 3, 100
@@ -87,15 +85,9 @@ def _predicts(pair: Pair, predictions: Floats) -> bool:
     return bool(p @ g > p @ p / 10)
 
 
-def ratios_are_the_noise(logs: list[Log], question: Question) -> bool:
+def ratios_are_the_noise(logs: list[Log], x: Floats) -> bool:
     """Whether they explain a third of the variance of the terms, which a ceiling would remove."""
-    log, top = logs[0], question.max_return or 0
-    ratios = [log.by_unit(given_ratios(one)) for one in logs]
-    parts = log.returns - question.min_return, top - log.returns
-    x = sum(log.by_unit(given_ratios(one) * g) for one, g in zip(logs, parts, strict=False))
-    if question.quantity == "gain" and len(logs) == 1:
-        x = x + log.by_unit(parts[1])
-    known = np.column_stack([np.ones(len(ratios[0])), *ratios])
+    known = np.column_stack([np.ones(len(x)), *(log.by_unit(given_ratios(log)) for log in logs)])
     rest = x - known @ np.linalg.lstsq(known.T @ known, known.T @ x)[0]
     return bool(rest.var() < 2 / 3 * np.var(x))
 
@@ -147,9 +139,9 @@ def _too_low(log: Log, policy: Policy, whose: str) -> str:
     """The gamblers bet that 2 − ρ̃ has a mean above 1."""
     reaches = range(1 if log.one_step else len(baselines.REACHES))
     money = baselines.STAKE_SHARES / len(reaches)
-    each = ((log.by_unit(policy.frozen[k]), policy.ceiling(k)) for k in reaches)
-    low = [(ratios, k) for ratios, k in each if ratios.mean() < 1 - checks.SUM_TOLERANCE]
-    teams = [Team.on(2 - ratios, 2 - k * (1 + 1e-9), money) for ratios, k in low]
+    each = ((log.by_unit(policy.frozen[k]), policy.highest_frozen(k)) for k in reaches)
+    low = [(ratios, top) for ratios, top in each if ratios.mean() < 1 - checks.SUM_TOLERANCE]
+    teams = [Team.on(2 - ratios, 2 - top * (1 + 1e-9), money) for ratios, top in low]
     if not teams or (wealth := baselines.log_wealth(teams, 1)) < -np.log(_FALSE_DOUBT):
         return ""
     found = (

@@ -27,12 +27,19 @@ def times_as_long(found: Certificate, below: Bound, above: Bound | None) -> floa
     if above is not None and found.upper_bound is not None:
         sides.append((above, found.upper_bound - found.to_beat))
     for bound, shortfall in sides:
-        margin = bound.mean - bound.lower
-        if (lead := margin - shortfall / found.term_unit) <= max(asked / 2, 1) * bound.error:
+        margin, error = bound.mean - bound.lower, _standard_error(bound)
+        if (lead := margin - shortfall / found.term_scale) <= max(asked / 2, 1) * error:
             continue
-        later = lead - _LUCK * bound.error**2 / lead
-        a = np.clip(asked * bound.error, 0, margin)
+        later = lead - _LUCK * error**2 / lead
+        a = np.clip(asked * error, 0, margin)
         b = margin - a - (lead - later) * betting  # which keeps its log, and the luck in it
         root = (a + np.sqrt(max(a**2 + 4 * later * b, 0))) / (2 * later)  # of later·t = a·√t + b
         return max(float(root) ** 2, 1) if root**2 <= _FURTHEST else None
     return None
+
+
+def _standard_error(bound: Bound) -> float:
+    y, counts = bound.terms, bound.counts
+    n, size = len(y) if counts is None else counts.sum(), float(np.abs(y).max()) or 1
+    variance = np.average(((y - bound.mean) / size) ** 2, weights=counts)  # y² could overflow
+    return size * float(np.sqrt(variance / n))

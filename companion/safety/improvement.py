@@ -84,6 +84,6 @@ def improve(
     )
     candidate = checks.floats(learn(episodes.take(training)), "the learned policy")
     if max_step_ratio is None and isinstance(episodes, Episodes):
-        question = question.knowing(baselines.max_step_ratio(episodes.policy, candidate))
+        question = question.with_known_ceiling(baselines.max_step_ratio(episodes.policy, candidate))
     found = answer(question, episodes.take(held_out).to_log(candidate))
     return Decision(candidate if found.passed else None, candidate, replace(found, split=assumed))

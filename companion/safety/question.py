@@ -38,7 +38,7 @@ class Question:
     margin            Pass a policy that is worse by less than this much.
     lower_is_better   The rewards are costs, and a gain is a saving.
     max_step_ratio    M, a ceiling on π/b for every action in every state. The bound then
-                      subtracts `baselines`, and needs far fewer episodes.
+                      takes the ratios' noise out, and needs far fewer episodes.
     bound             "betting", or "gaffke" for one look at a logger that did not change.
     """
 
@@ -58,7 +58,7 @@ class Question:
         is_gain = options.get("max_return") is not None and options.get("baseline") is None
         return Question(quantity="gain" if is_gain else "value", **options)
 
-    def knowing(self, *ceilings: float | None) -> Question:
+    def with_known_ceiling(self, *ceilings: float | None) -> Question:
         """With the policies' own ceilings, if none was declared and all of them are known."""
         most = max(ceiling or np.inf for ceiling in ceilings)
         serves = self.max_step_ratio is None and self.span > 0 and most <= _LARGEST_CEILING
@@ -71,7 +71,7 @@ class Question:
         return 0.0 if top is None else top - self.min_return
 
     @property
-    def term_unit(self) -> float:
+    def term_scale(self) -> float:
         """What 1 is worth in a term: a gain's terms hold returns that are scaled to [0, 1]."""
         return self.span if self.quantity == "gain" else 1.0
 
@@ -90,8 +90,8 @@ class Question:
     @property
     def to_beat(self) -> float | None:
         """0 for a gain, and for a value any `baseline`, each eased by the `margin`."""
-        level = 0.0 if self.quantity == "gain" else self.baseline
-        return None if level is None else level + (self.margin if self.is_cost else -self.margin)
+        line = 0.0 if self.quantity == "gain" else self.baseline
+        return None if line is None else line + (self.margin if self.is_cost else -self.margin)
 
     def __post_init__(self) -> None:
         checks.delta(self.delta)

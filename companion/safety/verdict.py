@@ -1,4 +1,4 @@
-"""The whole way from a log to a verdict: terms, bound, certificate."""
+"""The whole way from a log to a verdict: terms, bound, certificate, verdict."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ from companion.log import Log
 from companion.safety import doubts, estimates, forecast, words
 from companion.safety.bound import Bound, lower_bound
 from companion.safety.certificate import Certificate, Comparison
-from companion.safety.pair import Pair
 from companion.safety.question import Options, Question
-from companion.safety.terms import gain_terms, rival_log, value_terms
+from companion.safety.terms import Pair, gain_terms, rival_log, value_terms
 
 
 @checks.briefly
@@ -37,8 +36,7 @@ def certify(
         V ≥ min_return + bound(ρ·(G − min_return))
         V ≤ max_return − bound(ρ·(max_return − G)),    if there is a `max_return`
 
-    With a `baseline` there is a verdict, which is `Certificate.outcome`. `safety.Question?`
-    explains the options.
+    With a `baseline`, a known value to beat, there is a verdict. The rest is as in `certify_gain`.
     """
     question = Question(
         quantity="value",
@@ -50,9 +48,9 @@ def certify(
         lower_is_better=lower_is_better,
         margin=margin,
         bound=bound,
-    ).knowing(log.max_step_ratio)
+    ).with_known_ceiling(log.max_step_ratio)
     x = value_terms(log, min_return=min_return, max_return=max_return)
-    pair = Pair.of(question, log, None)  # what baselines need, if there is a ceiling
+    pair = Pair.of(question, log, None)  # None, unless the ratios have a ceiling
     below, above = lower_bound(x, question, pair), None
     lower, upper = question.min_return + below.lower, None
     if question.max_return is not None:
@@ -76,17 +74,24 @@ def certify_gain(
     margin: float = 0.0,
     bound: str = "betting",
 ) -> Certificate:
-    """Bound the gain V₁ − V₂ of the target policy over a rival, from the n numbers of `gain_terms`:
+    """Bound the gain V₁ − V₂ of the target policy over a rival, and test it.
 
-        gain ≥ (max_return − min_return)·(bound(ρ₁·G + ρ₂·(1 − G)) − 1)
-        gain ≤ (max_return − min_return)·(1 − bound(ρ₂·G + ρ₁·(1 − G)))
+    terms         x = ρ₁·G + ρ₂·(1 − G), with G scaled to [0, 1] by span = max_return − min_return.
+                  In x′ the two ratios change places. See `safety.terms??`.
+    bound         L(x) is at most the mean of x, except with probability `delta`. See
+                  `safety.bound??`.
+    certificate   span·(L(x) − 1) ≤ gain ≤ span·(1 − L(x′)), where each end has its own `delta`. A
+                  log whose ratios clearly average over 1, or that otherwise belies the conditions,
+                  is refused or cannot pass. See `safety.doubts??`.
+    verdict       The policy passes if the lower end is above −`margin`. See `safety.certificate??`.
 
-    G is scaled to [0, 1]. The verdict is `Certificate.outcome`. The rival is the logging policy,
-    unless `against` gives another: as a log of the same steps, or as a (states, actions) array.
-    `safety.Question?` explains the other options.
+    The rival is the logging policy, which in a trial is the mixture of all arms. `against` gives
+    another: as a log of the same steps, or as a (states, actions) array. `max_step_ratio` is a
+    ceiling on π/b, which tightens the bound. For a trial's arm it is known, as 1 ÷ that arm's
+    chance. `safety.Question?` has more on each option.
 
-    If the logging policy was learning, a gain over it is over its average in the log, not over its
-    last version. The promise then covers the verdict, and not the number.
+    Betting allows a logging policy that was learning. A gain over that is over its average in the
+    log, not over its last version. The promise then covers the verdict, and not the number.
     """
     against = rival_log(log, against)
     question = Question(
@@ -98,9 +103,9 @@ def certify_gain(
         lower_is_better=lower_is_better,
         margin=margin,
         bound=bound,
-    ).knowing(log.max_step_ratio, (against or log).max_step_ratio)
+    ).with_known_ceiling(log.max_step_ratio, (against or log).max_step_ratio)
     x = gain_terms(log, min_return=min_return, max_return=max_return, against=against)
-    pair = Pair.of(question, log, against)  # what baselines need, if there is a ceiling
+    pair = Pair.of(question, log, against)  # None, unless the ratios have a ceiling
     below = lower_bound(x, question, pair)
     x = gain_terms(
         log, min_return=min_return, max_return=max_return, against=against, from_above=True
@@ -185,6 +190,6 @@ def _certificate(
     )
     if found.outcome != "cannot tell" or doubt:
         return found
-    if pair is None and doubts.ratios_are_the_noise(logs, question):
+    if pair is None and doubts.ratios_are_the_noise(logs, bounds[0].terms):
         found = replace(found, notes=(*found.notes, words.A_CEILING_WOULD_HELP))
     return found.with_forecast(forecast.times_as_long(found, *bounds))

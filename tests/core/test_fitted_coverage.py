@@ -10,7 +10,7 @@ from oracles import keeps_its_promise
 
 from companion import MDP, Log, bounds, every_episode, exact, safety
 from companion.safety import fitting
-from companion.safety.pair import Guess, Pair
+from companion.safety.terms import Guess, Pair
 
 LOGS = 150
 UNIT = {"min_return": 0, "max_return": 1}
@@ -113,20 +113,20 @@ def test_the_level_is_the_worst_that_may_fit_and_not_the_best():
     assert keeps_its_promise([lower(logs, bound="gaffke") for logs in ours], 0, 0.05)
     counts = rng.multinomial(200, [0.25] * 4, 2000)
     each = [
-        with_floor(centred(kinds, c), -2 * max(c, 1 - c), counts=counts) for c in fitting.LEVELS
+        with_floor(centred(kinds, c), -2 * max(c, 1 - c), counts=counts)
+        for c in fitting.LEVELS.points
     ]
     assert not keeps_its_promise(np.max(each, axis=0), 0, 0.05)
 
 
 def test_the_best_level_and_trust_are_seldom_struck_out():
     """G is 0.5 + 0.5·(p − 0.5) and noise. At δ = 0.9 the allowance for this is 4.5%."""
-    test = fitting.test_at(0.9, one_look=True)
     rng, kept, counts = np.random.default_rng(0), [], []
     question = safety.Question(quantity="gain", max_step_ratio=2, **UNIT)
     for _ in range(LOGS):
         p = rng.choice([0.1, 0.9], 2000)
         logs = trial(rng.random(2000) < 0.5, rng.random(2000) < 0.25 + p / 2, predictions=p)
-        left = list(fitting.guesses(Pair.of(question, *logs), np.ones(2000), np.ones(2000), test))
+        left = list(fitting.for_gaffke(Pair.of(question, *logs), 0, delta=0.9))
         kept.append(any(np.allclose(guess, (0.5, 0.5)) for guess in left))
         counts.append(len(left))
     assert keeps_its_promise(np.logical_not(kept), 0.5, 0.9 * fitting.SHARE)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from marking.files import File, course_roots, version_of
 from marking.platforms import Stamp, stamp_in
@@ -18,7 +19,7 @@ class Upload:
     is_folder: bool
     stamp: Stamp | None
 
-    @property
+    @cached_property
     def version(self) -> str:
         return version_of(self.files)
 
