@@ -21,6 +21,8 @@ from playwright.sync_api import Browser, Locator, Page, Playwright, expect, sync
 ROOT = Path(__file__).resolve().parent.parent
 PATIENCE_MS = 180_000
 _QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update"]
+# For `dom=`. Playwright's own CSS walks the whole page in JavaScript, which in a lesson is slow.
+_NATIVE_CSS = "{queryAll: (root, selector) => [...root.querySelectorAll(selector)]}"
 _SETTINGS = {"docmanager-extension/plugin": {"autosave": False}}
 _IS_ACTIVE = "index => window.jupyterapp.shell.currentWidget.content.activeCellIndex === index"
 _START_CELL = """([index, source]) => {
@@ -133,10 +135,14 @@ class JupyterLab:
     folder: Path
     opened: Path = Path()
 
+    @property
+    def cells(self) -> Locator:
+        return self.page.locator("dom=.jp-Notebook .jp-Cell")
+
     def open(self, notebook: str) -> None:
         self.opened = self.folder / notebook
         self.page.goto(f"{self.url}lab/tree/{notebook}?reset&token={self.token}")
-        self.page.wait_for_selector(".jp-Notebook .jp-Cell")
+        self.cells.first.wait_for()
         wait_until_idle(self.page)  # a command given any sooner is lost
 
     def open_new(self, cells: list[nbformat.NotebookNode], **metadata: object) -> None:
@@ -158,7 +164,7 @@ class JupyterLab:
     def start_cell(self, index: int, source: str | None = None) -> Locator:
         """Set a cell running, with a new `source` if one is given, and do not wait for it."""
         self.page.evaluate(_START_CELL, [index, source])
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(index)
+        return self.cells.nth(index)
 
     def run_cell(self, index: int, source: str | None = None) -> Locator:
         cell = self.start_cell(index, source)
@@ -166,7 +172,8 @@ class JupyterLab:
         return cell
 
     def wait_for_cells(self) -> None:
-        expect(self.page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0, timeout=180_000)
+        running = self.page.locator("dom=.jp-InputPrompt", has_text="*")
+        expect(running).to_have_count(0, timeout=PATIENCE_MS)
 
     def until(self, condition: Callable[[], object]) -> None:
         deadline = time.monotonic() + 30
@@ -175,7 +182,7 @@ class JupyterLab:
             self.page.wait_for_timeout(50)
 
     def labs(self) -> list[LiveLab]:
-        cells = self.page.locator(".jp-CodeCell", has=self.page.locator(".lab-still"))
+        cells = self.page.locator("dom=.jp-CodeCell:has(.lab-still)")
         labs = [LiveLab(cell) for cell in cells.all()]
         for lab in labs:
             lab.cell.locator(".lab-viewer[data-state]").wait_for(state="attached")
@@ -186,14 +193,13 @@ class JupyterLab:
         saved = nbformat.read(self.opened, as_version=4).cells
         kinds = [cell.metadata.get("slideshow", {}).get("slide_type") for cell in saved]
         stops = [index for index, kind in enumerate(kinds) if kind not in ("skip", "notes")]
-        cells = self.page.locator(".jp-Notebook .jp-Cell")
-        cells.first.click(position={"x": 30, "y": 10})
+        self.cells.first.click(position={"x": 30, "y": 10})
         self.command("deck:start")
         for index, following in zip_longest(stops, stops[1:]):
             self.page.wait_for_function(_IS_ACTIVE, arg=index, timeout=30_000)
-            expect(cells.nth(index)).to_have_class(re.compile("jp-deck-mod-visible"))
+            expect(self.cells.nth(index)).to_have_class(re.compile("jp-deck-mod-visible"))
             if following is None or kinds[following] == "slide":
-                shown = self.page.locator(".jp-Cell.jp-deck-mod-visible")
+                shown = self.page.locator("dom=.jp-Cell.jp-deck-mod-visible")
                 yield Slide(f"{self.opened.stem}, cell {index}", shown.evaluate_all(_ALL_IN_SIGHT))
             self.page.keyboard.press("ArrowRight")
         self.command("deck:stop")
@@ -217,13 +223,15 @@ class JupyterLab:
 
     def errors(self) -> list[str]:
         kinds = ("application/vnd.jupyter.stderr", "application/vnd.jupyter.error")
-        outputs = self.page.locator(", ".join(f'[data-mime-type="{kind}"]' for kind in kinds))
-        stopped = self.page.locator(".lab-caption", has_text="The lab stopped")
+        outputs = self.page.locator(
+            "dom=" + ", ".join(f'[data-mime-type="{kind}"]' for kind in kinds)
+        )
+        stopped = self.page.locator("dom=.lab-caption", has_text="The lab stopped")
         return outputs.all_inner_texts() + stopped.all_inner_texts()
 
 
 def wait_until_idle(page: Page) -> None:
-    page.wait_for_selector(r"#jp-main-statusbar >> text=/\| Idle/", state="attached")
+    page.wait_for_selector(r"dom=#jp-main-statusbar >> text=/\| Idle/", state="attached")
 
 
 @contextmanager
@@ -232,6 +240,7 @@ def jupyterlab(width: int = 1440, height: int = 1000, *options: str) -> Iterator
         folder, token = Path(scratch, "course"), secrets.token_hex()
         shutil.copytree(ROOT / "notebooks", folder)
         with _server(Path(scratch), folder, token, options) as url:
+            playwright.selectors.register("dom", _NATIVE_CSS)
             browser = launch(playwright)
             page = browser.new_page(viewport={"width": width, "height": height})
             page.set_default_timeout(PATIENCE_MS)

@@ -21,26 +21,24 @@ def saved(lesson):
 
 
 def assert_pictures_show(session, count):
-    pictures = session.page.locator(".jp-RenderedImage img")
+    pictures = session.page.locator("dom=.jp-RenderedImage img")
     expect(pictures).to_have_count(count, timeout=30_000)
     pictures.evaluate_all("images => Promise.all(images.map(image => image.decode()))")
 
 
 def move_every_control(lab):
-    """From the keyboard. Each control must change the picture."""
+    """From the keyboard. Each must change the picture. test_lab_corners.py has all the extremes."""
     for scene in lab.cell.locator("button[aria-pressed]").all()[::-1]:
         lab.redrawn_by(partial(scene.press, "Enter"))
     for handle in lab.cell.get_by_role("slider").all():
         at_the_end = handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemax")
-        for key in ("Home", "End")[:: 1 if at_the_end else -1]:
-            lab.redrawn_by(partial(handle.press, key))
+        lab.redrawn_by(partial(handle.press, "Home" if at_the_end else "End"))
         lab.button("Start").press("Enter")  # at one control's end, another may make no difference
     for box in lab.cell.get_by_role("checkbox").all():
         lab.redrawn_by(partial(box.press, "Space"))
     for menu in lab.cell.get_by_role("combobox").all():
-        for _ in range(1, menu.locator("option").count()):
-            lab.redrawn_by(partial(menu.press, "ArrowDown"))
-        lab.redrawn_by(partial(menu.press, "Home"))
+        for key in ("ArrowDown", "Home"):
+            lab.redrawn_by(partial(menu.press, key))
     for button in lab.button("new sample").all():
         lab.redrawn_by(partial(button.press, "Space"))
     expect(lab.cell.locator(".lab-still p").first).to_have_text(lab.caption, timeout=30_000)
