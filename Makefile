@@ -18,7 +18,7 @@ MARKS ?= marks.csv
 SITE := build/site
 LESSONS ?= $(wildcard notebooks/*.ipynb)
 
-.PHONY: lab test lint unit lessons homework grade students-edition test-slow test-install test-lowest notebooks screenshot constraints bench
+.PHONY: lab test lint unit lessons slow browser homework grade students-edition test-slow test-install test-lowest notebooks screenshot constraints bench
 .PHONY: slides site site-pages public-solutions test-site test-binder launch-link
 
 # With .venv on the PATH, `!companion` works in a cell. A terminal's shell may set a PATH of its own.
@@ -28,7 +28,7 @@ lab: .venv/course
 		$(BIN)/jupyter lab --allow-root --ServerApp.root_dir=. $(LAB_FLAGS) notebooks/00_start_here.ipynb
 
 # Only the students' edition lacks this folder.
-test unit test-slow test-lowest: tests
+test unit test-slow slow browser test-lowest: tests
 tests:
 	@echo "The students' edition comes without the package's tests. To run the lessons: make lessons"; exit 1
 
@@ -47,15 +47,19 @@ unit: .venv/dev
 lessons: .venv/dev
 	$(BIN)/pytest $(PARALLEL) --dist loadscope --nbval --nbval-current-env $(LESSONS)
 
+test-slow: browser slow
+
 # A file's tests share costly fixtures, so they go to one worker.
-test-slow: .venv/dev .venv/authors/ready
-	$(BIN)/pytest $(PARALLEL) --dist loadfile tests/slow tests/browser
+browser slow: .venv/dev .venv/authors/ready
+	$(BIN)/pytest $(PARALLEL) --dist loadfile tests/$@
 
 test-install: .venv/dev
 	$(BIN)/python tools/check_install.py
 
+# The coverage simulations judge the mathematics, and only repeat calls that the other tests make.
 test-lowest: .venv/lowest/ready
-	.venv/lowest/bin/pytest $(PARALLEL) --dist worksteal tests/core -W ignore::DeprecationWarning
+	.venv/lowest/bin/pytest $(PARALLEL) --dist worksteal tests/core --ignore-glob '*_coverage.py' \
+		-W ignore::DeprecationWarning
 
 test-binder: .venv/authors/ready
 	$(AUTHORS)/python tools/check_binder.py
@@ -73,7 +77,7 @@ site-pages: .venv/authors/ready site/node_modules/.package-lock.json
 	$(AUTHORS)/sphinx-build --quiet --fail-on-warning --conf-dir site --doctree-dir $(SITE)/doctrees . $(SITE)/html
 
 # The tests draw only the frames that they look at, so their site is kept apart from the one to publish.
-test-site: .venv/dev
+test-site: .venv/dev .venv/authors/ready
 	$(MAKE) site-pages SITE=build/site-test
 	$(BIN)/pytest site
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from html import unescape
 from itertools import product
 from pathlib import Path
@@ -13,6 +14,8 @@ from conftest import SITE, planned
 from lab_calls import NAMES, lab_call
 from lab_stops import STOPS, coarse
 from playwright.sync_api import Page, expect
+
+from companion.labs.machinery.recipe import Settings
 
 PAGES = {
     name: f"notebooks/{lesson.stem}.html"
@@ -79,17 +82,24 @@ def test_a_lab_that_needs_a_kernel_is_not_taken_for_another(source: str) -> None
     assert lab_call({"source": source}) is None
 
 
-@pytest.mark.parametrize("width", [360, 1280])
+def show_every_scene(live: LiveLab, name: str) -> Settings:
+    """The answer is the last one's settings."""
+    lab = coarse(name)
+    for scene, settings in lab.scenes.items():
+        live.redrawn_by(partial(live.button(scene).press, "Enter"))
+        assert live.caption == lab.describe(lab.numbers(**settings))
+        assert min(live.viewer.locator("img").evaluate_all(SCALES)) >= LEAST_SCALE
+    assert live.cell.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return settings
+
+
 @pytest.mark.parametrize("name", PAGES)
-def test_scenes_and_controls_show_what_python_computes(page: Page, name: str, width: int) -> None:
-    page.set_viewport_size({"width": width, "height": 800})
+def test_scenes_and_controls_show_what_python_computes(page: Page, name: str) -> None:
+    """On a phone, and then on a laptop."""
     page.add_init_script(NOTHING_AHEAD)
     page.route("**/tex-chtml.js", lambda route: route.fulfill(body=""))  # slow, and tested apart
     live, lab = opened(page, name), coarse(name)
-    for scene, settings in lab.scenes.items():
-        live.redrawn_by(lambda scene=scene: live.button(scene).press("Enter"))
-        assert live.caption == lab.describe(lab.numbers(**settings))
-        assert min(live.viewer.locator("img").evaluate_all(SCALES)) >= LEAST_SCALE
+    settings = show_every_scene(live, name)
     for control in map(lab.controls.get, STOPS[name]):
         (dial,) = control.dials
         role = {"slider": "slider", "menu": "combobox", "switch": "checkbox"}[dial.kind]
@@ -98,7 +108,12 @@ def test_scenes_and_controls_show_what_python_computes(page: Page, name: str, wi
         live.cell.get_by_role(role, name=control.label).press(key)
         settings = settings | {control.name: control.options[0 if first else -1]}
         assert live.settled().caption == lab.describe(lab.numbers(**settings))
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    live.button("Start").press("Enter")
+    live.settled()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.wait_for_function("innerWidth === 1280")
+    expect(live.settled().viewer).not_to_have_class(re.compile("lab-narrow"), timeout=30_000)
+    show_every_scene(live, name)
 
 
 def test_the_front_page_has_a_lab_and_fetches_one_frame_until_it_is_touched(page: Page) -> None:

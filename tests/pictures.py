@@ -37,13 +37,20 @@ def inked(text):
     return box.shrunk(1, 0.5) if text.get_text().startswith("\n") else box
 
 
+def plainly_drawn(picture):
+    """By Matplotlib alone: the figure and its pixels."""
+    with look():
+        (canvas := FigureCanvasAgg(picture.figure())).draw()
+    return canvas.figure, np.asarray(canvas.buffer_rgba())[..., :3]
+
+
 def faults(picture):
+    return faults_in(*plainly_drawn(picture))
+
+
+def faults_in(figure, image):
     """Text that is cut off, overlaps or spells a bad number, and panels with nothing in them."""
     with look():
-        figure = picture.figure()
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()
-        image = np.asarray(canvas.buffer_rgba())[::-1, :, :3].astype(int)
         hidden = {
             text
             for ax in figure.axes
@@ -62,7 +69,7 @@ def faults(picture):
     found += [f"{text!r} is not a number" for text, _ in boxes if {"nan", "inf"} & {*text.split()}]
     for ax in figure.axes:
         x0, y0, x1, y1 = ax.bbox.extents.astype(int)
-        if (image[y0 + 3 : y1 - 2, x0 + 3 : x1 - 2].min(axis=2) < 200).sum() < 50:
+        if (image[::-1][y0 + 3 : y1 - 2, x0 + 3 : x1 - 2].min(axis=2) < 200).sum() < 50:
             found.append("a panel is empty")
     return found
 

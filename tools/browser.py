@@ -145,6 +145,17 @@ class JupyterLab:
         self.cells.first.wait_for()
         wait_until_idle(self.page)  # a command given any sooner is lost
 
+    def switch_to(self, notebook: str) -> None:
+        """As `open`, without loading JupyterLab again. Any changes to the last one are dropped."""
+        if not self.page.evaluate("Boolean(window.jupyterapp?.shell.currentWidget)"):
+            return self.open(notebook)
+        self.opened = self.folder / notebook
+        self.page.evaluate("window.jupyterapp.shell.currentWidget.dispose()")
+        self.command("docmanager:open", path=notebook)
+        self.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.ready")
+        self.cells.first.wait_for()
+        wait_until_idle(self.page)
+
     def open_new(self, cells: list[nbformat.NotebookNode], **metadata: object) -> None:
         metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
         name = f"scratch_{secrets.token_hex(4)}.ipynb"

@@ -111,16 +111,17 @@ def number(found: Certificate, value: float | None) -> str:
 
 def claim(found: Certificate) -> str:
     """The bounds."""
-    what = subject(found)
+    arm = _arm(found.source)
+    what = f"{subject(found)} of {arm}" if arm else f"target policy's {subject(found)}"
     if found.doubt:
-        return f"No bound on the target policy's {what} can be given."
+        return f"No bound on the {what} can be given."
     if found.quantity == "gain":
         what += f" over {rival(found)}"
     if found.horizon:
         what += f" in the first {found.horizon:,} step{'s' * (found.horizon > 1)}"
     if found.gamma != 1:
         what += f", with the discount {found.gamma:.15g},"
-    return f"The target policy's {what} is at least {' and at most '.join(ends(found))}."
+    return f"The {what} is at least {' and at most '.join(ends(found))}."
 
 
 def method(found: Certificate) -> str:

@@ -47,7 +47,7 @@ def move_every_control(lab):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_a_lesson_is_read_run_presented_played_with_and_reopened(session, lesson):
     pictures, lab_count = saved(lesson)
-    session.open(lesson)
+    session.switch_to(lesson)
     assert_pictures_show(session, pictures)
 
     labs = session.run_all()

@@ -96,4 +96,5 @@ def test_a_readers_trial_needs_only_the_path_and_the_options_changed(tmp_path, m
         exec(source, names)
     said = capsys.readouterr().out
     assert "PASSED: the arm 'B' beats the arm 'A'" in said
+    assert "The gain of the arm 'B' over the arm 'A' is at least" in said
     assert said.endswith("exit status 0\n")

@@ -6,7 +6,7 @@ import pytest
 from browser import chromium, jupyterlab
 from playwright.sync_api import expect
 
-CULL = {"cull_idle_timeout": 10, "cull_interval": 1, "cull_connected": True}
+CULL = {"cull_idle_timeout": 15, "cull_interval": 1, "cull_connected": True}
 KERNELS = """async () => {
     const { kernels } = jupyterapp.serviceManager;
     await kernels.refreshRunning();
@@ -39,7 +39,7 @@ def test_a_kernel_outlasts_a_lecture_and_not_an_empty_room(monkeypatch):
         session.command("deck:stop")
         lab.redrawn_by(lab.button("Few records").click)
 
-        minutes_pass(20, 1000)
+        minutes_pass(25, 1000)
         assert page.evaluate(KERNELS) == 0
         lab.button("new sample").click()
         expect(lab.status).to_contain_text("Binder stops a kernel", timeout=30_000)

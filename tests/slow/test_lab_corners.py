@@ -2,19 +2,17 @@
 
 import re
 from functools import cache
-from io import BytesIO
 
 import captions
 import numpy as np
 import pytest
 from corners import corners
-from pictures import faults, from_url, misleading, pixels, touches_the_edge
+from pictures import faults_in, from_url, misleading, pixels, plainly_drawn, touches_the_edge
 from scipy.ndimage import uniform_filter
 
 from companion import labs
 from companion.labs.machinery.recipe import place_of
 from companion.labs.machinery.shell import View
-from companion.plots.canvas import look
 
 LABS = [name for name in labs.__all__ if name != "Lab"]
 
@@ -23,12 +21,6 @@ LABS = [name for name in labs.__all__ if name != "Lab"]
 def opened(name):
     """One view for all of a lab's corners, so that each is drawn over what came before."""
     return View(getattr(labs, name)())
-
-
-def plainly_drawn(picture):
-    with look():
-        picture.figure().savefig(file := BytesIO(), format="png", dpi="figure")
-    return pixels(file.getvalue())
 
 
 def figures_in(caption):
@@ -54,10 +46,11 @@ def test_a_lab_shows_the_picture_and_the_figures_for_its_settings(name, corner):
         answer = view.answer("show", place_of(view.lab, settings), narrow)
         panels = picture.apart(narrow=narrow)
         for png, panel in zip(map(from_url, answer["urls"]), panels, strict=True):
-            assert faults(panel) == []
+            figure, plain = plainly_drawn(panel)
+            assert faults_in(figure, plain) == []
             assert not touches_the_edge(png)
             # Blurring forgives a palette and half a pixel. A missing or stale mark survives it.
-            difference = pixels(png).astype(float) - plainly_drawn(panel)
+            difference = pixels(png).astype(np.float32) - plain
             assert np.abs(uniform_filter(difference, (7, 7, 1))).max() < 40
 
     caption = answer["caption"]
