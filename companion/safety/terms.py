@@ -7,8 +7,9 @@ G is the episode's discounted return, and ρ its product of π/b. A log with `un
 for each unit: the mean over its episodes. The mean of x is V − min_return, or 1 + the gain,
 unless an episode was cut off, a probability was rounded, or the log never tries some action.
 
-Given a ceiling M on each step's π/b, a `Pair` turns x into y, which has the same mean, less noise,
-and a floor that is known in advance. There, a value is a gain over a rival whose ratio is always 0.
+Given a ceiling M on each step's π/b, a `Pair` turns x into y, which has less noise, a floor that
+is known in advance, and the same mean, or a lower one if the probabilities were rounded. There, a
+value is a gain over a rival whose ratio is always 0.
 """
 
 from __future__ import annotations
@@ -125,7 +126,7 @@ class Policy(NamedTuple):
     @classmethod
     def of(cls, log: Log, max_step_ratio: float) -> Policy:
         most = min(max_step_ratio, log.max_step_ratio or np.inf)
-        # Where no episode can have a second step, nothing is ever frozen.
+        # Where none of these episodes has a second step, every reach gives the same ρ̃.
         flat = log.one_step or (log.lengths.max() == 1 and not log.truncated.any())
         ceilings = most * np.array(baselines.REACHES[:1] if flat else baselines.REACHES)
         frozen = baselines.frozen_ratios(log, max_step_ratio=most, ceiling=ceilings)
@@ -207,9 +208,10 @@ class Pair:
         return x - self.log.by_unit(noise), -float(np.max(ends * most_1 + (1 - ends) * most_2))
 
     def _of_one_step(self, c: Floats, ends: Floats) -> tuple[Floats, float]:
-        """The same y is 1 + (ρ₁ − ρ₂)·(G − c), whose floor is higher than its parts' floors allow.
+        """The same y is 1 + (ρ₁ − ρ₂)·(G − c) for a gain, and c + ρ·(G − c) for a value.
 
-        A missing G is taken as 0 or 1, whichever is worse, and rounding likewise.
+        Its floor is higher than its parts' floors allow. A missing G is taken as 0 or 1, whichever
+        is worse, and rounding likewise.
         """
         one, two = self.one, self.two
 

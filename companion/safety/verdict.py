@@ -88,10 +88,12 @@ def certify_gain(
     The rival is the logging policy, which in a trial is the mixture of all arms. `against` gives
     another: as a log of the same steps, or as a (states, actions) array. `max_step_ratio` is a
     ceiling on π/b, which tightens the bound. For a trial's arm it is known, as 1 ÷ that arm's
-    chance. `safety.Question?` has more on each option.
+    chance. With `lower_is_better`, the gain is the saving V₂ − V₁. `safety.Question?` has more on
+    each option.
 
     Betting allows a logging policy that was learning. A gain over that is over its average in the
-    log, not over its last version. The promise then covers the verdict, and not the number.
+    log, not over its last version. That average is random, so the promise then covers the verdict,
+    whose line was fixed in advance, and not the number.
     """
     against = rival_log(log, against)
     question = Question(
