@@ -1,5 +1,6 @@
 """The built site, served to Chromium. `make test-site` builds its pages first."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +11,7 @@ from browser import ROOT, chromium, launch
 from lab_calls import NAMES
 from lab_frames import frame_file, save_frame
 from lab_stops import every_setting
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import BrowserContext, Page, sync_playwright
 
 from companion.labs.machinery.recipe import Settings
 
@@ -49,18 +50,22 @@ def home() -> Iterator[str]:
 
 
 @pytest.fixture(scope="session")
-def browser() -> Iterator[Browser]:
+def window(home: str) -> Iterator[BrowserContext]:
+    """A phone's. Each test gets a tab in it, since a new window costs four times as much."""
     assert chromium(), "These tests need Chromium on the PATH."
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        phone = {"width": 360, "height": 800}
+        window = launch(playwright).new_context(base_url=home, viewport=phone)
+        window.route(re.compile(f"^(?!{re.escape(home)})"), lambda route: route.abort())
+        window.new_page()  # which keeps it open
+        yield window
 
 
 @pytest.fixture
-def page(browser: Browser, home: str) -> Iterator[Page]:
-    """A phone's window. A failed request, a request to another host or a script error fails."""
+def page(window: BrowserContext, home: str) -> Iterator[Page]:
+    """A failed request, a request to another host or a script error fails."""
     faults: list[str] = []
-    page = browser.new_page(base_url=home, viewport={"width": 360, "height": 800})
-    page.route(lambda url: not url.startswith(home), lambda route: route.abort())
+    page = window.new_page()
     page.on("request", lambda sent: sent.url.startswith(home) or faults.append(sent.url))
     page.on("response", lambda reply: reply.status < 400 or faults.append(reply.url))
     page.on("pageerror", lambda error: faults.append(str(error)))

@@ -52,6 +52,13 @@ _DIGEST = """async viewer => {
     const bytes = await new Blob(await Promise.all(files)).arrayBuffer();
     return new Uint8Array(await crypto.subtle.digest("SHA-1", bytes)).join();
 }"""
+# Playwright looks less and less often, and a lab fills the gaps by drawing ahead.
+_SOON_CURRENT = """async viewer => {
+    viewer.scrollIntoViewIfNeeded();
+    const giveUp = performance.now() + 2000;
+    do await new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)));
+    while (viewer.dataset.state !== "current" && performance.now() < giveUp);
+}"""
 
 
 def chromium() -> str | None:
@@ -103,7 +110,7 @@ class LiveLab:
 
     def settled(self) -> "LiveLab":
         """Wait until the picture belongs to the controls."""
-        self.viewer.scroll_into_view_if_needed()
+        self.viewer.evaluate(_SOON_CURRENT)
         expect(self.viewer).to_have_attribute("data-state", "current", timeout=60_000)
         return self
 
