@@ -50,5 +50,7 @@ def _seconds(folder: Path, program: str, *words: object) -> float:
     environment = os.environ | {"PATH": f"{AUTHORS}{os.pathsep}{os.environ['PATH']}"}
     started = time.perf_counter()
     command = [AUTHORS / program, *map(str, words)]
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{program} failed:\n{done.stderr}")
     return time.perf_counter() - started

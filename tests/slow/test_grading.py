@@ -103,6 +103,27 @@ def test_a_copy_may_lack_all_of_the_questions_but_not_some(tmp_path):
     assert "lacks nearly_greedy, worse_after_a_sweep" in "\n".join(tallies[1].lines())
 
 
+@pytest.mark.parametrize("failures", [1, 3])
+def test_a_kernel_that_will_not_start_costs_no_marks(authors, tmp_path, monkeypatch, failures):
+    for k in range(failures):
+        (tmp_path / f"{k}.failure").touch()
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, pathlib, sys\n"
+        "if 'ipykernel_launcher' in sys.orig_argv:\n"
+        "    for failure in pathlib.Path(__file__).parent.glob('*.failure'):\n"
+        "        failure.unlink(), os._exit(1)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    done = authors("grade.py", "1", SOLUTIONS / NAME, marks := tmp_path / "m.csv")
+    assert not [*tmp_path.glob("*.failure")]
+    if failures == 1:
+        (row,) = read_csv(marks)
+        assert row["score"] == row["max_score"]
+    else:
+        assert (done.returncode, marks.exists()) == (2, False)
+        assert "would not start" in done.stderr
+
+
 def test_an_empty_archive_is_refused_and_nothing_is_written(authors, tmp_path):
     (tmp_path / "up.zip").write_bytes(zipped({}))
     done = authors("grade.py", "1", tmp_path / "up.zip", tmp_path / "m.csv")

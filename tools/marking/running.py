@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
+import secrets
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -23,12 +24,18 @@ from companion.homework.notebook_check import exercise_in
 from marking.marks import NEVER_RAN, Copy
 
 _LONGEST_MESSAGE = 3000
+_LONGEST_SOCKET_PATH = 100
+_STARTS = 3
 
 
 class _OwnKernel(AsyncKernelManager):
     """This environment's Python, which has the package, whatever other kernels are installed."""
 
     def __init__(self, **options: Any) -> None:
+        # Sockets in files, since kernels that start side by side can take each other's TCP ports.
+        socket = Path(gettempdir(), secrets.token_hex(8))
+        if os.name == "posix" and len(bytes(socket)) <= _LONGEST_SOCKET_PATH:
+            options |= {"transport": "ipc", "ip": str(socket)}
         super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 
 
@@ -55,8 +62,8 @@ def run_all(copies: list[Copy], done: Path, timeout: int) -> None:
         copy.results = json.loads(path.read_text())
 
 
-def marked(notebook: NotebookNode, timeout: int) -> dict[str, tuple[float, str]]:
-    """For each check, the points earned and what it said. It runs in an empty folder."""
+def _run_once(notebook: NotebookNode, timeout: int) -> None:
+    """In an empty folder. A kernel that the student's code stops is no error of ours."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # there is a notebook for every core
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -71,6 +78,24 @@ def marked(notebook: NotebookNode, timeout: int) -> dict[str, tuple[float, str]]
     stops = DeadKernelError, CellTimeoutError, UnresponsiveKernelError
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, suppress(*stops):
         run.preprocess(notebook, {"metadata": {"path": folder}})
+
+
+def _run(notebook: NotebookNode, timeout: int) -> None:
+    """A kernel that does not start is tried again, and never counts against the student."""
+    for _ in range(_STARTS):
+        try:
+            return _run_once(notebook, timeout)
+        except RuntimeError as error:
+            cause = error
+    raise OSError(
+        f"Python would not start in {_STARTS} tries ({cause}). No student is at fault. Once that "
+        "is mended, the same command goes on from here."
+    )
+
+
+def marked(notebook: NotebookNode, timeout: int) -> dict[str, tuple[float, str]]:
+    """For each check, the points earned and what it said."""
+    _run(notebook, timeout)
     results, errors = {}, []
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         said = [_said(out) for out in cell.outputs if out.output_type == "error"]
