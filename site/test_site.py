@@ -100,6 +100,13 @@ def test_every_public_name_has_an_entry_and_every_part_of_safety_a_page() -> Non
     assert "def lower_bound" in source
 
 
+def test_no_name_in_the_reference_keeps_its_backticks() -> None:
+    pages = SITE.glob("docs/api/*.html")
+    texts = [text for page in pages for text in parsed(page).article.find_all(string=True)]
+    assert texts
+    assert [text for text in texts if "`" in text and not text.find_parent("pre")] == []
+
+
 def test_a_docstrings_table_of_names_becomes_prose() -> None:
     terms = parsed(SITE / "docs/api/companion.safety.html").select("dl.simple > dt")
     meanings = {term.text: " ".join(term.find_next("dd").text.split()) for term in terms}

@@ -34,7 +34,7 @@ _ARROWHEAD = Key("likeliest action", "#222222", "dots", ">")
 
 
 def signed(limit: float, label: str = "") -> Scale:
-    """Red below zero, white at zero and blue above, out to ±`limit`."""
+    """Red below zero, white at zero and blue above, out to `±limit`."""
     return Scale(label, (-limit, limit), "RdBu")
 
 
@@ -87,7 +87,7 @@ def grid_map(
 ) -> Picture:
     """A gridworld with each square's value, and an arrowhead for each of its likeliest actions.
 
-    Colours saturate at ±`limit`. A grid too large for numbers gets a colour bar in their place.
+    Colours saturate at `±limit`. A grid too large for numbers gets a colour bar in their place.
     Extra `marks` are placed at (column, row). The rest is as `chart`.
     """
     height, width = grid.shape

@@ -51,7 +51,7 @@ class Grid(NamedTuple):
         """The points that may be best: outwards from the log's slope, until an edge is too far.
 
         The true slope of g on p is above e if z = p·(g − e·p) has a mean above 0, and below e if
-        −z has. Each z lies within ±`limit`. Without one, p is 1, and g lies in [0, 1].
+        −z has. Each z lies within `±limit`. Without one, p is 1, and g lies in [0, 1].
         """
 
         def is_past(edge: float, way: int) -> bool:

@@ -83,7 +83,7 @@ def certify_gain(
     certificate   span·(L(x) − 1) ≤ gain ≤ span·(1 − L(x′)), where each end has its own `delta`. A
                   log whose ratios clearly average over 1, or that otherwise belies the conditions,
                   is refused or cannot pass. See `safety.doubts??`.
-    verdict       The policy passes if the lower end is above −`margin`. See `safety.certificate??`.
+    verdict       The policy passes if the lower end is above `−margin`. See `safety.certificate??`.
 
     The rival is the logging policy, which in a trial is the mixture of all arms. `against` gives
     another: as a log of the same steps, or as a (states, actions) array. `max_step_ratio` is a
