@@ -5,6 +5,12 @@ import numpy as np
 from companion.arrays import Floats, Ints
 
 
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """`range(start, start + size)` for each in turn, end to end."""
+    shifts: Ints = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return shifts + np.arange(len(shifts))
+
+
 def in_other_parts(groups: Ints, parts: Ints) -> Ints:
     """For each item, how many of its group are in another part."""
     return np.bincount(groups)[groups] - _alike(groups, parts)[1]

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from companion._numerics.groups import ranges
 from companion.arrays import Floats, Ints
 
 _SLICES = 512
@@ -48,5 +49,4 @@ class Lottery:
         """Every item of each of `groups`, and the position in `groups` that it came from."""
         sizes = self.sizes[groups]
         parents = np.repeat(np.arange(len(groups)), sizes)
-        shift = self.first[groups] - (np.cumsum(sizes) - sizes)
-        return parents, self.items[np.arange(len(parents)) + shift[parents]]
+        return parents, self.items[ranges(self.first[groups], sizes)]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 
 from companion._guards import checks
-from companion._numerics import weights
+from companion._numerics import groups, weights
 from companion.arrays import Bools, Floats, Ints
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -202,9 +202,8 @@ class Steps:
         """The chosen episodes, by numbers, a mask or a slice, as an object of the same kind."""
         index = episodes if isinstance(episodes, slice) else np.atleast_1d(episodes)
         lengths = self.lengths[index]
-        shift = self.starts[index] - (np.cumsum(lengths) - lengths)
         return self._only(
-            np.arange(lengths.sum()) + np.repeat(shift, lengths),
+            groups.ranges(self.starts[index], lengths),
             lengths=lengths,
             truncated=self.truncated[index],
             as_drawn=self.as_drawn and isinstance(episodes, slice),

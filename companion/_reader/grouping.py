@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from companion._numerics.groups import ranges
 from companion._reader.columns import Column, Numbers, cell, is_whole
 from companion._reader.headings import TRUNCATED, Kind
 from companion._reader.table import Table
@@ -35,9 +36,7 @@ class Episodes:
     def repeated(self, counts: Ints) -> tuple[Ints, Ints]:
         """The episodes and the steps to take, to have each episode that many times."""
         copies = np.repeat(np.arange(len(counts)), counts)
-        lengths = self.lengths[copies]
-        shifts = np.repeat(self.starts[copies] - (np.cumsum(lengths) - lengths), lengths)
-        return copies, shifts + np.arange(len(shifts))
+        return copies, ranges(self.starts[copies], self.lengths[copies])
 
     def holds(self, from_the_step_before: Bools) -> Bools:
         """For each step, whether that is so, or the step is its episode's first."""
