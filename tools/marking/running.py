@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
+from jupyter_client import KernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -37,6 +38,18 @@ class _OwnKernel(AsyncKernelManager):
         if os.name == "posix" and len(bytes(socket)) <= _LONGEST_SOCKET_PATH:
             options |= {"transport": "ipc", "ip": str(socket)}
         super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+
+class _NoStart(Exception):
+    pass
+
+
+class _Execute(Execute):
+    def start_new_kernel_client(self) -> KernelClient:
+        try:
+            return super().start_new_kernel_client()
+        except RuntimeError as error:  # before any of the student's code has run
+            raise _NoStart(error) from error
 
 
 def run_all(copies: list[Copy], done: Path, timeout: int) -> None:
@@ -68,7 +81,7 @@ def _run_once(notebook: NotebookNode, timeout: int) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
-    run = Execute(
+    run = _Execute(
         timeout=timeout,
         kernel_name="python3",
         kernel_manager_class=_OwnKernel,
@@ -85,7 +98,7 @@ def _run(notebook: NotebookNode, timeout: int) -> None:
     for _ in range(_STARTS):
         try:
             return _run_once(notebook, timeout)
-        except RuntimeError as error:
+        except _NoStart as error:
             cause = error
     raise OSError(
         f"Python would not start in {_STARTS} tries ({cause}). No student is at fault. Once that "
