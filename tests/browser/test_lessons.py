@@ -47,6 +47,19 @@ def move_every_control(lab):
     expect(lab.cell.locator(".lab-still p").first).to_have_text(lab.caption, timeout=30_000)
 
 
+def assert_reopens_as_left(session, labs, reopen):
+    last = [lab.caption for lab in labs]
+    session.command("docmanager:save")
+    session.shut_down_kernels()
+    reopen()
+    for lab, caption in zip(labs, last, strict=True):
+        lab.cell.scroll_into_view_if_needed()
+        expect(lab.cell.get_by_text(caption)).to_be_visible()
+        expect(lab.cell.get_by_text("Run ▸ Run All Cells")).to_be_visible()
+        expect(lab.cell.get_by_text("Loading widget")).to_have_count(0, timeout=30_000)
+        assert "model not found" not in lab.cell.inner_text()
+
+
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_a_lesson_is_read_run_presented_played_with_and_reopened(session, lesson):
     pictures, lab_count = saved(lesson)
@@ -61,22 +74,14 @@ def test_a_lesson_is_read_run_presented_played_with_and_reopened(session, lesson
         move_every_control(lab)
     assert session.errors() == []
 
-    last = [lab.caption for lab in labs]
-    session.command("docmanager:save")
-    session.shut_down_kernels()
-    (session.open if lesson == LESSONS[0] else session.switch_to)(lesson)
+    assert_reopens_as_left(session, labs, partial(session.switch_to, lesson))
     assert_pictures_show(session, pictures)
-    for lab, caption in zip(labs, last, strict=True):
-        lab.cell.scroll_into_view_if_needed()
-        expect(lab.cell.get_by_text(caption)).to_be_visible()
-        expect(lab.cell.get_by_text("Run ▸ Run All Cells")).to_be_visible()
-        expect(lab.cell.get_by_text("Loading widget")).to_have_count(0, timeout=30_000)
-        assert "model not found" not in lab.cell.inner_text()
 
 
-def test_run_all_leaves_a_newcomer_at_the_first_lab(session):
+def test_run_all_leaves_a_newcomer_at_the_first_lab_which_outlasts_the_page(session):
     session.open(LESSONS[0])
     (lab,) = session.run_all()
     session.page.wait_for_timeout(1500)  # JupyterLab has had its own say about scrolling by then
     expect(lab.handle("δ")).to_be_in_viewport()
     expect(lab.viewer.locator("img")).to_be_in_viewport(ratio=0.9)
+    assert_reopens_as_left(session, [lab], partial(session.open, LESSONS[0]))
