@@ -18,6 +18,8 @@ from urllib.error import URLError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
+import nbformat
+from kernel_memory import strained
 from repo2docker.buildpacks import conda
 from ruamel.yaml import YAML
 
@@ -99,13 +101,15 @@ def landing_page(clone: Path, prefix: Path) -> str:
 
 
 def run_lessons(clone: Path, prefix: Path) -> None:
-    """A lesson to each core. Its cells must all go to one worker."""
+    """For their outputs and their memory. A lesson's cells must all go to one worker."""
     python = prefix / "bin/python"
     subprocess.run([python, "-m", "pip", "install", "--quiet", "pytest-xdist"], check=True)
     test = [python, "-m", "pytest", "--quiet", "--nbval", "--nbval-current-env"]
     test += ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadscope"]
     environment = as_on_binder(clone, prefix) | {"OPENBLAS_NUM_THREADS": "1"}
     lessons = sorted(clone.glob("notebooks/*.ipynb"))
+    for lesson in lessons:
+        nbformat.write(strained(lesson), lesson)
     subprocess.run([*test, *lessons], cwd=clone, env=environment, check=True)
 
 

@@ -8,29 +8,49 @@ import nbformat
 from nbclient import NotebookClient
 
 _TOOLS = Path(__file__).resolve().parent
+_MOST_MEGABYTES = 350  # Binder guarantees 450, of which the server takes its share
 PRINT_STATUS = "print(open('/proc/self/status').read())"
+_PEAK = r"VmHWM:\s*(\d+)"
+_CORNERS = """import sys
+sys.path.append({tools!r})
+from corners import visit_corners
+visit_corners({lab})"""
+_VERDICT = f"""import re
+peak = 1024 * int(re.search({_PEAK!r}, open("/proc/self/status").read())[1]) / 1e6
+assert peak < {_MOST_MEGABYTES}, f"The kernel took {{peak:.0f}} MB."
+print(f"{{peak:.0f}} MB")"""
 
 
 def peak_bytes(status: str) -> int:
     """A process's peak resident memory, from what `PRINT_STATUS` printed in it."""
-    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", status)
+    (kibibytes,) = re.findall(_PEAK, status)
     return 1024 * int(kibibytes)
 
 
-def peak_megabytes(lesson: Path) -> float:
-    """Linux only. Each lab is driven to its corners at its own place in the lesson."""
-    notebook = nbformat.read(lesson, as_version=4)
-    setup = f"import sys\nsys.path.append({str(_TOOLS)!r})\nfrom corners import visit_corners"
+def strained(lesson: Path) -> nbformat.NotebookNode:
+    """The lesson, with a cell after each lab that visits its corners. Linux only.
+
+    A last cell prints the peak, or fails if that is too high. nbval compares neither's output.
+    """
+
+    def added(source: str) -> nbformat.NotebookNode:
+        return nbformat.v4.new_code_cell(source, metadata={"tags": ["nbval-ignore-output"]})
+
+    notebook, cells = nbformat.read(lesson, as_version=4), []
     for cell in notebook.cells:
+        cells.append(cell)
         if cell.cell_type == "code" and (
             lab := re.search(r"^labs\.\w+\(.*\)\Z", cell.source, re.M)
         ):
-            cell.source += f"\n{setup}\ndisplay({lab[0]})\nvisit_corners({lab[0]})"
-    notebook.cells.append(nbformat.v4.new_code_cell(PRINT_STATUS))
-    NotebookClient(notebook, resources={"metadata": {"path": lesson.parent}}).execute()
-    return peak_bytes(notebook.cells[-1].outputs[0].text) / 1e6
+            cells.append(added(_CORNERS.format(tools=str(_TOOLS), lab=lab[0])))
+    if len(cells) == len(notebook.cells):
+        raise ValueError(f"no cell of {lesson.name} ends with a lab")
+    notebook.cells = [*cells, added(_VERDICT)]
+    return notebook
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        print(f"{name}: {peak_megabytes(Path(name)):.0f} MB", flush=True)
+    for lesson in map(Path, sys.argv[1:]):
+        notebook = strained(lesson)
+        NotebookClient(notebook, resources={"metadata": {"path": lesson.parent}}).execute()
+        print(f"{lesson}: {notebook.cells[-1].outputs[0].text}", end="", flush=True)
