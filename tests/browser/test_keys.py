@@ -139,6 +139,7 @@ def test_on_a_slide_the_arrows_and_a_clicker_go_on(server, lab):
         expect(page.locator(".jp-deck-mod-visible", has_text="The next slide")).to_be_visible()
     finally:
         server.command("deck:stop")
+        page.wait_for_timeout(1000)  # a second after a show starts, it shuts the side bars again
 
 
 @pytest.mark.parametrize("height", [720, 900])
