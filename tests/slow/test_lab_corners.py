@@ -11,7 +11,7 @@ from pictures import faults_in, from_url, misleading, pixels, plainly_drawn, tou
 from scipy.ndimage import uniform_filter
 
 from companion import labs
-from companion.labs.machinery.recipe import place_of
+from companion.labs.machinery.recipe import picture_of, place_of
 from companion.labs.machinery.shell import View
 
 LABS = [name for name in labs.__all__ if name != "Lab"]
@@ -40,7 +40,8 @@ def settings_of(name):
 def test_a_lab_shows_the_picture_and_the_figures_for_its_settings(name, corner):
     view = opened(name)
     settings = view.lab.settings | corner
-    picture = view.lab.picture(**settings)
+    numbers = view.lab.numbers(**settings)
+    picture = picture_of(view.lab, numbers)
     assert misleading(picture) == []
     for narrow in (False, True):
         answer = view.answer("show", place_of(view.lab, settings), narrow)
@@ -56,7 +57,7 @@ def test_a_lab_shows_the_picture_and_the_figures_for_its_settings(name, corner):
     caption = answer["caption"]
     assert not {"nan", "inf", "undefined"} & set(re.findall(r"[a-z]+", caption))
     shown = figures_in(caption)
-    for expected in getattr(captions, name)(view.lab.numbers(**settings), **settings):
+    for expected in getattr(captions, name)(numbers, **settings):
         digits = 3 if 1e-4 <= abs(expected) < 1e7 else 2
         near = np.isclose(shown, expected, rtol=5.1 * 10.0**-digits, atol=1e-12)
         to_decimals = expected > 0.01 and {round(expected, 2), round(expected, 3)} & set(shown)
