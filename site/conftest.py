@@ -1,6 +1,5 @@
 """The built site, served to Chromium. `make test-site` builds its pages first."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -56,7 +55,6 @@ def window(home: str) -> Iterator[BrowserContext]:
     with sync_playwright() as playwright:
         phone = {"width": 360, "height": 800}
         window = launch(playwright).new_context(base_url=home, viewport=phone)
-        window.route(re.compile(f"^(?!{re.escape(home)})"), lambda route: route.abort())
         window.new_page()  # which keeps it open
         yield window
 

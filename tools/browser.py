@@ -20,11 +20,18 @@ from playwright.sync_api import Browser, Locator, Page, Playwright, expect, sync
 
 ROOT = Path(__file__).resolve().parent.parent
 PATIENCE_MS = 180_000
-_QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update"]
+_QUIET_CHROMIUM = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 # For `dom=`. Playwright's own CSS walks the whole page in JavaScript, which in a lesson is slow.
 _NATIVE_CSS = "{queryAll: (root, selector) => [...root.querySelectorAll(selector)]}"
 _SETTINGS = {"docmanager-extension/plugin": {"autosave": False}}
-_IS_ACTIVE = "index => window.jupyterapp.shell.currentWidget.content.activeCellIndex === index"
+_IS_PRESENTED = """index => {
+    const { activeCellIndex, activeCell } = window.jupyterapp.shell.currentWidget.content;
+    return activeCellIndex === index && activeCell.hasClass("jp-deck-mod-visible");
+}"""
 _START_CELL = """([index, source]) => {
     const notebook = window.jupyterapp.shell.currentWidget.content;
     notebook.activeCellIndex = index;
@@ -62,7 +69,8 @@ _SOON_CURRENT = """async viewer => {
 
 
 def chromium() -> str | None:
-    names = ("chromium", "chromium-browser", "google-chrome")
+    """The shell is the same engine, without the cost of windows and tabs that nobody sees."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 
@@ -214,8 +222,7 @@ class JupyterLab:
         self.cells.first.click(position={"x": 30, "y": 10})
         self.command("deck:start")
         for index, following in zip_longest(stops, stops[1:]):
-            self.page.wait_for_function(_IS_ACTIVE, arg=index, timeout=30_000)
-            expect(self.cells.nth(index)).to_have_class(re.compile("jp-deck-mod-visible"))
+            self.page.wait_for_function(_IS_PRESENTED, arg=index, timeout=30_000)
             if following is None or kinds[following] == "slide":
                 shown = self.page.locator("dom=.jp-Cell.jp-deck-mod-visible")
                 yield Slide(f"{self.opened.stem}, cell {index}", shown.evaluate_all(_ALL_IN_SIGHT))
