@@ -10,27 +10,28 @@ from nbclient import NotebookClient
 _TOOLS = Path(__file__).resolve().parent
 _MOST_MEGABYTES = 350  # Binder guarantees 450, of which the server takes its share
 PRINT_STATUS = "print(open('/proc/self/status').read())"
-_PEAK = r"VmHWM:\s*(\d+)"
 _CORNERS = """import sys
 sys.path.append({tools!r})
 from corners import visit_corners
 visit_corners({lab})"""
-_VERDICT = f"""import re
-peak = 1024 * int(re.search({_PEAK!r}, open("/proc/self/status").read())[1]) / 1e6
-assert peak < {_MOST_MEGABYTES}, f"The kernel took {{peak:.0f}} MB."
+# The status is read first, so that the import adds nothing to the peak.
+_VERDICT = f"""status = open("/proc/self/status").read()
+from kernel_memory import peak_bytes
+peak = peak_bytes(status) / 1e6
+assert 50 < peak < {_MOST_MEGABYTES}, f"The kernel took {{peak:.0f}} MB."
 print(f"{{peak:.0f}} MB")"""
 
 
 def peak_bytes(status: str) -> int:
     """A process's peak resident memory, from what `PRINT_STATUS` printed in it."""
-    (kibibytes,) = re.findall(_PEAK, status)
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", status)
     return 1024 * int(kibibytes)
 
 
 def strained(lesson: Path) -> nbformat.NotebookNode:
     """The lesson, with a cell after each lab that visits its corners. Linux only.
 
-    A last cell prints the peak, or fails if that is too high. nbval compares neither's output.
+    A last cell prints the peak, or fails if it is out of range. nbval compares neither's output.
     """
 
     def added(source: str) -> nbformat.NotebookNode:
