@@ -48,10 +48,12 @@ def move_every_control(lab):
 
 
 def assert_reopens_as_left(session, labs, reopen):
-    last = [lab.caption for lab in labs]
+    lesson, last = session.opened.name, [lab.caption for lab in labs]
+    pictures, _ = saved(lesson)
     session.command("docmanager:save")
     session.shut_down_kernels()
-    reopen()
+    reopen(lesson)
+    assert_pictures_show(session, pictures)
     for lab, caption in zip(labs, last, strict=True):
         lab.cell.scroll_into_view_if_needed()
         expect(lab.cell.get_by_text(caption)).to_be_visible()
@@ -74,8 +76,7 @@ def test_a_lesson_is_read_run_presented_played_with_and_reopened(session, lesson
         move_every_control(lab)
     assert session.errors() == []
 
-    assert_reopens_as_left(session, labs, partial(session.switch_to, lesson))
-    assert_pictures_show(session, pictures)
+    assert_reopens_as_left(session, labs, session.switch_to)
 
 
 def test_run_all_leaves_a_newcomer_at_the_first_lab_which_outlasts_the_page(session):
@@ -84,4 +85,4 @@ def test_run_all_leaves_a_newcomer_at_the_first_lab_which_outlasts_the_page(sess
     session.page.wait_for_timeout(1500)  # JupyterLab has had its own say about scrolling by then
     expect(lab.handle("δ")).to_be_in_viewport()
     expect(lab.viewer.locator("img")).to_be_in_viewport(ratio=0.9)
-    assert_reopens_as_left(session, [lab], partial(session.open, LESSONS[0]))
+    assert_reopens_as_left(session, [lab], session.open)
