@@ -20,6 +20,7 @@ PARTS = (
     "episodes",
     "ceilings",
     "forecasts",
+    "intervals",
     "marking",
 )
 PACKAGES = (
