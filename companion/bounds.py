@@ -17,9 +17,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
+from companion._batching import batched
 from companion._guards import checks
 from companion._numerics import dirichlet, roots
-from companion._numerics.batching import batched
 from companion._numerics.sample import Sample
 from companion.arrays import Floats, Seed
 

@@ -11,10 +11,10 @@ from companion import policies
 from companion._guards import checks, kinds
 from companion._numerics import chains
 from companion._numerics.lottery import Lottery
-from companion._numerics.steps import Steps
 from companion.arrays import Bools, Floats, Ints, Seed
 from companion.log import Log
 from companion.mdp import MDP
+from companion.steps import Steps
 
 _MOST_STEPS, _LONGEST_MEAN, _MOST_LISTED = 100_000_000, 1_000_000, 5_000_000
 
@@ -35,6 +35,7 @@ class Episodes(Steps):
 
     policy: Floats  # (states, actions): it chose the actions
     gamma: float = 1.0
+    as_drawn: bool = False  # simulated, and not reordered or sifted since
 
     _per_step = ("rewards", "states", "actions", "next_states")
 

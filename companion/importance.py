@@ -21,8 +21,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from companion import policies
+from companion._batching import batched
 from companion._guards import checks, kinds
-from companion._numerics.batching import batched
 from companion._numerics.sample import Sample
 from companion._numerics.weights import weigh
 from companion.arrays import Floats

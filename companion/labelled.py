@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from companion._guards import checks
-from companion._numerics.steps import Steps
 from companion._reader.source import Source
 from companion.arrays import Bools, Floats, Ints
+from companion.steps import Steps
 
 _MOST_PAIRS = 100_000_000
 
@@ -23,8 +23,8 @@ class Labelled(Steps):
     actions: Ints | None = None
     units: Ints | None = None
     source: Source | None = None
-    horizon: int | None = None  # set by `up_to`
-    notes: tuple[str, ...] = ()  # what a reader of these steps ought to be told
+    horizon: int | None = None
+    notes: tuple[str, ...] = ()
 
     _per_step: ClassVar[tuple[str, ...]] = ("rewards", "states", "actions")
     _per_episode: ClassVar[tuple[str, ...]] = ("units",)

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 
 from companion import policies
 from companion._guards import checks
-from companion._numerics.steps import end_to_end
 from companion._numerics.weights import frozen_exp, frozen_ln
 from companion._reader.options import Options
+from companion._reader.source import Source
 from companion.arrays import Bools, Floats, Ints
 from companion.labelled import Labelled
+from companion.steps import end_to_end
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,6 +56,12 @@ class Log(Labelled):
     max_step_ratio: float | None = None  # a ceiling on π/b that follows from a trial's design
     densities: bool = False  # `behaviour` and `target` are densities of continuous actions
     estimated: bool = False  # `behaviour` was estimated, so there can be no certificate
+    horizon: int | None = None  # no later step counts. `up_to` sets it.
+
+    # Where they came from.
+    as_drawn: bool = False  # simulated, and not reordered or sifted since
+    source: Source | None = None  # the table that was read
+    notes: tuple[str, ...] = ()  # what their reader ought to be told
 
     _per_step = ("rewards", *_POLICIES, "states", "actions", *(f"{p}_rounding" for p in _POLICIES))
     _per_episode = ("units", "predictions")

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from companion import policies
 from companion._guards import checks
 from companion._numerics import groups
-from companion._numerics.steps import Steps
 from companion.arrays import Bools, Floats, Ints, Seed
 from companion.log import Log
 from companion.records import Records
+from companion.steps import Steps
 
 _WARNING = "The behaviour probabilities are estimates, so this log can give no certificate."
 _MOST_UNCOUNTED = 0.15

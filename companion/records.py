@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from companion._guards import checks
-from companion._numerics.steps import Steps
 from companion._reader.options import Options
+from companion._reader.source import Source
 from companion.arrays import Bools, Floats, Ints
 from companion.labelled import Labelled
+from companion.steps import Steps
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,7 +40,14 @@ class Records(Labelled):
     truncated: Bools  # cut off before its end
     units: Ints | None = None  # the user or group that it belongs to
 
+    # What is known of them all.
     gamma: float = 1.0
+    horizon: int | None = None  # no later step counts. `Log.up_to` sets it.
+
+    # Where they came from.
+    as_drawn: bool = False  # simulated, and not reordered or sifted since
+    source: Source | None = None  # the table that was read
+    notes: tuple[str, ...] = ()  # what their reader ought to be told
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,7 +10,7 @@ from companion._guards import checks
 from companion.arrays import Floats
 
 if TYPE_CHECKING:
-    from companion._numerics.steps import Steps
+    from companion.steps import Steps
 
 
 def above_floor(log: Steps, min_return: float, max_return: float | None) -> Floats:

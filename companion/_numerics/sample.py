@@ -1,14 +1,18 @@
 """One sample, or many repeats of one, with the sums and means that formulas are written in."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
 from companion._numerics import weights
-from companion._numerics.steps import Steps
 from companion.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from companion.steps import Steps
 
 Array = TypeVar("Array", Floats, Ints)
 

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from companion import policies
 from companion._guards import checks, kinds, limits
 from companion._numerics import groups
-from companion._numerics.steps import Steps
 from companion._numerics.weights import frozen_exp, frozen_ln
 from companion.arrays import Floats, Seed
 from companion.log import Log
 from companion.records import Records
+from companion.steps import Steps
 
 STRONGEST = 1e12
 _RATIO_CAP = 1e100

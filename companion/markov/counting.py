@@ -12,11 +12,11 @@ from scipy import sparse
 from companion import policies
 from companion._guards import checks
 from companion._numerics import chains
-from companion._numerics.steps import Steps
 from companion.arrays import Bools, Floats, Ints
 from companion.markov._sharing import SharingMDP
 from companion.mdp import MDP
 from companion.records import Records
+from companion.steps import Steps
 
 _BEYOND_CHANCE = np.log(1e-9)
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from companion import exact, policies
+from companion._batching import batched
 from companion._guards import kinds
-from companion._numerics.batching import batched
 from companion._numerics.sample import Sample
-from companion._numerics.steps import Steps
 from companion.arrays import Floats
 from companion.log import Log
 from companion.markov.counting import counted_model
 from companion.records import Records
+from companion.steps import Steps
 
 
 @kinds.checked

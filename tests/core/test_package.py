@@ -1,8 +1,10 @@
 """The package as a learner reads it. import-linter holds its layers, in `make lint`."""
 
 import inspect
+import re
 import subprocess
 import sys
+from dataclasses import fields
 
 import pytest
 from IPython.core.oinspect import getsource
@@ -38,8 +40,8 @@ def test_a_batched_function_shows_the_arguments_that_its_caller_gives():
     assert list(inspect.signature(bounds.betting).parameters) == ["x", "delta", "repeats", "counts"]
 
 
-@pytest.mark.parametrize(
-    ("kind", "field"), [("MDP", "next_state: Ints"), ("Episodes", "next_states: Ints")]
-)
-def test_two_question_marks_show_the_fields(kind, field):
-    assert field in getsource(getattr(companion, kind))
+@pytest.mark.parametrize("name", ["MDP", "Episodes", "Log", "Records"])
+def test_two_question_marks_show_every_field(name):
+    kind = getattr(companion, name)
+    shown = re.findall(r"^    (\w+): ", getsource(kind), re.MULTILINE)
+    assert set(shown) == {field.name for field in fields(kind)}

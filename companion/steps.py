@@ -18,7 +18,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Steps:
-    """What `Episodes` and `Log` share.
+    """What `Episodes`, `Log` and `Records` share.
 
     `rewards` has one entry for each step. `lengths` and `truncated` have one for each episode;
     a truncated episode was cut off by a step limit before it ended.
@@ -28,7 +28,7 @@ class Steps:
     lengths: Ints
     truncated: Bools
     gamma: float = 1.0
-    as_drawn: bool = False  # simulated, and not reordered or sifted since
+    as_drawn: bool = False
 
     _per_step: ClassVar[tuple[str, ...]] = ("rewards",)
 

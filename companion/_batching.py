@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from companion._guards import checks, kinds
 from companion._guards.checks import Arguments
 from companion._numerics.sample import Sample
-from companion._numerics.steps import Steps
 from companion.arrays import Floats
+from companion.steps import Steps
 
 _BATCHING = [
     Parameter("repeats", Parameter.KEYWORD_ONLY, default=None, annotation="int | None"),
