@@ -66,7 +66,7 @@ def frozen_ratios(log: Log, *, max_step_ratio: float, ceiling: ArrayLike) -> Flo
     """
     running = log.running_totals(log.highest_step_log_ratios(max_step_ratio))
     ceilings, ends = checks.floats(ceiling, "ceiling"), log.starts + log.lengths
-    cut_short = log.truncated & (not log.one_step)
+    cut_short = log.truncated & ~log.missing
     checks.require(
         np.isfinite(ceilings.ravel()) & (ceilings.ravel() >= max_step_ratio),
         lambda _: "a ceiling must be finite, and at least max_step_ratio",

@@ -36,6 +36,8 @@ class Labelled(Steps):
                 checks.store(self, **{name: checks.integers(column, name)})
         if self.units is not None and np.shape(self.units) != (len(self),):
             raise ValueError(f"units needs one number for each of the {len(self)} episodes")
+        if self.horizon is not None and self.lengths.max() > self.horizon:
+            raise ValueError(f"some episodes are longer than horizon = {self.horizon}: use up_to")
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])

@@ -110,12 +110,19 @@ class Log(Labelled):
     def up_to(self, horizon: int) -> Self:
         """The log for asking about the first `horizon` steps alone.
 
-        An episode that got that far counts as finished. One that was cut off sooner stays cut.
+        An episode that got that far counts as finished. One that was cut off sooner stays cut, and
+        a `missing` outcome stays missing.
         """
         checks.count(horizon, "horizon")
         horizon = min(int(horizon), self.horizon or np.iinfo(np.intp).max)
-        lengths, cut = np.minimum(self.lengths, horizon), self.truncated & (self.lengths < horizon)
+        lengths = np.minimum(self.lengths, horizon)
+        cut = self.missing | (self.truncated & (self.lengths < horizon))
         return self._only(self.time < horizon, horizon=horizon, lengths=lengths, truncated=cut)
+
+    @property
+    def missing(self) -> Bools:
+        """The episodes whose outcome is missing: with `one_step`, those that are truncated."""
+        return self.truncated & self.one_step
 
     @cached_property
     def step_log_ratios(self) -> Floats:

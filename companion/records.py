@@ -65,6 +65,7 @@ class Records(Labelled):
             )
         if isinstance(steps, Labelled):
             steps.labels()
+        steps.require_outcomes()  # in records, a cut step has paid its reward
         return cls._from(vars(steps))
 
     @classmethod

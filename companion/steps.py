@@ -219,11 +219,28 @@ class Steps:
         changes |= {name: checks.frozen(column[steps]) for name, column in self._columns().items()}
         return replace(self, **changes)  # type: ignore[arg-type]
 
+    @property
+    def missing(self) -> Bools:
+        """The truncated episodes of which not even the rewards before the cut are known."""
+        return np.zeros(len(self), bool)
+
     def as_finished(self) -> Self:
         """Count truncated episodes as finished, to ask about the return up to the step limit."""
+        self.require_outcomes()
         return replace(self, truncated=np.zeros(len(self), bool))
 
+    def require_outcomes(self) -> None:
+        checks.require(
+            ~self.missing,
+            lambda i: (
+                f"the outcome of {self.name(i)} is missing ({self.missing.sum():,} of "
+                f"{len(self):,} are). A certificate allows for that. To assume that they are like "
+                "the others, leave them out with log.take(~log.missing)."
+            ),
+        )
+
     def require_finished(self) -> None:
+        self.require_outcomes()
         checks.require(
             ~self.truncated,
             lambda i: (

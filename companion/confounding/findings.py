@@ -80,7 +80,9 @@ def caveats(log: Log) -> tuple[str, ...]:
         notes.append("That is for the average user, however many episodes each has.")
     if log.horizon:
         notes.append(f"Returns count the first {log.horizon} steps alone.")
-    if log.truncated.any():
+    if log.missing.any():
+        notes.append(f"{log.missing.sum():,} outcomes are missing, and count against both ends.")
+    elif log.truncated.any():
         notes.append(
             f"{log.truncated.sum():,} episodes were cut off, and count against both ends. To ask "
             "about the first T steps, use log.up_to(T)."

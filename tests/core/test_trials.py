@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from tables import save
 
-from companion import Log, cli, read_log, safety
+from companion import Log, Records, cli, importance, read_log, safety
 
 UNIT = {"min_return": 0, "max_return": 1}
 COMMAND = "--arm group --target offer --against none --reward visit --min-return 0 --max-return 1"
@@ -118,6 +118,33 @@ def test_an_empty_reward_is_a_missing_outcome_taken_at_its_worst():
     assert found.truncated == (lost & (table["group"] != "news")).sum()
     assert found.lower_bound == pytest.approx(gain(table.assign(visit=worst)).lower_bound, abs=2e-3)
     assert found.lower_bound < gain(table).lower_bound
+
+
+def mostly_unreported():
+    """The offer costs 0.1 more, but most of its costs were never reported."""
+    table = mail()
+    return table.assign(
+        visit=table["visit"].mask((table["group"] == "offer") & (table.index > 2000))
+    )
+
+
+@pytest.mark.parametrize("horizon", [1, 2])
+def test_no_horizon_turns_a_missing_outcome_into_zero(run, horizon):
+    table, options = mostly_unreported(), f"{COMMAND} --behaviour 1/3 --lower-is-better --json"
+    status, found = run(table, f"{options} --horizon {horizon}")
+    assert (status, found["outcome"]) == (1, "cannot tell")
+    assert found["truncated"] == table["visit"].isna().sum()
+    assert found["gain_lower_bound"] == run(table, options)[1]["gain_lower_bound"]
+
+
+@pytest.mark.parametrize("use", [Log.as_finished, importance.wis, Records.of])
+def test_what_would_read_a_missing_outcome_as_zero_refuses_it(use):
+    table = mostly_unreported().assign(state=0, action=lambda t: 1 * (t["group"] == "offer"))
+    offer, _ = arms(table)
+    with pytest.raises(ValueError, match=r"is missing .* log.take\(~log.missing\)"):
+        use(offer)
+    reported = table["visit"][table["group"] == "offer"].mean()
+    assert importance.wis(offer.take(~offer.missing)) == pytest.approx(reported)
 
 
 def test_a_judge_is_a_prediction_and_a_label_is_an_arm():
