@@ -25,7 +25,7 @@ TIME_LIMIT = 20.0
 ALGORITHMS = {
     *("approximation", "bounds", "control", "dp", "exact", "gradients", "homework"),
     *("importance", "monte_carlo", "one_variable", "policies", "safety"),
-    *("baselines", "confounding", "markov", "propensity", "surrogate"),
+    *("baselines", "confounding", "markov", "propensity", "surrogate", "language"),
 }
 # Watching every call is slow, and an answer that borrows does so from the start.
 _CALLS_WATCHED = 50
@@ -54,7 +54,7 @@ class Caller:
     def _watch(self, frame: FrameType, event: str, _: object) -> None:
         if event == "call" and (module := _module(frame)) in self._barred:
             caller = frame.f_back
-            while caller and _module(caller) == "_numerics":  # a decorator
+            while caller and _module(caller).startswith("_"):  # a decorator
                 caller = caller.f_back
             by_the_package = caller and _module(caller) not in ("", "homework")
             if not by_the_package and frame.f_code.co_name != "<module>":

@@ -3,6 +3,7 @@
 import re
 import signal
 from functools import partial
+from inspect import ismodule
 from itertools import chain, combinations
 
 import numpy as np
@@ -10,7 +11,19 @@ import pytest
 from homework_answers import MISTAKES, OTHER_RIGHT
 from masters import CELLS, MASTERS, documented_cells, master_answer
 
-from companion import Log, bounds, dp, homework, importance
+import companion
+from companion import (
+    Log,
+    bounds,
+    dp,
+    exact,
+    homework,
+    importance,
+    language,
+    rollout,
+    safety,
+    worlds,
+)
 from companion.homework import checking, repair, running
 from companion.homework.forms import world
 from companion.homework.notebook_check import exercise_in
@@ -122,6 +135,30 @@ def test_the_smallest_failing_input_is_shown_with_both_values_and_worked_through
 )
 def test_borrowing_the_packages_version_fails(name, answer, borrowed):
     assert f"calls the package's {borrowed}" in complaint(name, answer)
+
+
+CLINIC = worlds.clinic()
+CLINIC_LOG = rollout(CLINIC.mdp, CLINIC.behaviour, 5, rng=0).to_log(CLINIC.target)
+
+
+@pytest.mark.parametrize(
+    ("borrowed", "call"),
+    [
+        ("exact.value", lambda: exact.value(CLINIC.mdp, CLINIC.target)),
+        ("safety.certify", lambda: safety.certify(CLINIC_LOG, min_return=0)),
+        ("language.top_p", lambda: language.top_p([[0.5, 0.5]], 0.9)),
+        (None, lambda: rollout(CLINIC.mdp, CLINIC.target, 5, rng=0).to_log(CLINIC.target)),
+    ],
+)
+def test_borrowing_is_seen_through_any_decorator(borrowed, call):
+    ask = running.Caller(call, allowed=())
+    ask({})
+    assert ask.borrowed == borrowed
+
+
+def test_every_subject_counts_as_borrowing():
+    subjects = {name for name in companion.__all__ if ismodule(getattr(companion, name))}
+    assert subjects - running.ALGORITHMS == {"worlds", "datasets"}
 
 
 def test_an_error_is_reported_in_a_few_lines():
