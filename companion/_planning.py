@@ -1,7 +1,5 @@
 """What the planners need besides their equations: when to stop, and where to start."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from companion._guards import checks
@@ -52,27 +50,6 @@ def exploring(mdp: MDP, actions: Ints, epsilon: float) -> Floats:
     return (1 - float(epsilon)) * mdp.one_hot(actions) + float(epsilon) / mdp.n_actions
 
 
-def evaluated(mdp: MDP, policy: Floats) -> tuple[Floats, Floats]:
-    """The policy's values, and how far rounding may have moved each action value made from them.
-
-    Rounding in a value follows the sizes of the rewards that went into it, and no others.
-    """
-    if mdp.gamma == 1:
-        checks.require(
-            np.isfinite(mdp.steps_to_end(policy)),
-            lambda s: f"from state {s} the best policy never ends: a loop earns without limit",
-        )
-    gains = np.column_stack([np.vecdot(policy, r) for r in (mdp.expected_reward, mdp.reward_size)])
-    values, sizes = chains.solve(mdp.moves(mdp.gamma * policy), gains).T
-    return values, TIE * (mdp.reward_size + mdp.ahead(sizes)) + 1e-300
-
-
-def improved(actions: Ints, q: Floats, rounding: Floats) -> Ints:
-    """argmax_a Q(s, a), wherever that beats the present action by more than rounding."""
-    surely, present = q - rounding, (q + rounding)[np.arange(len(q)), actions]
-    return np.where(surely.max(axis=1) > present, surely.argmax(axis=1), actions)
-
-
 def first_actions(mdp: MDP, guess: Floats) -> Ints:
     """Greedy for `guess` but, at γ = 1, changed as little as will make every episode end."""
     q = mdp.backup(guess)
@@ -117,18 +94,15 @@ def warmed_up(mdp: MDP, values: Floats) -> Floats:
 
 
 def leap(mdp: MDP, before: Floats, policy: Floats, values: Floats, epsilon: float) -> Floats:
-    """A step of policy iteration may carry good news just one state further.
+    """A bolder policy, since a step of policy iteration may carry good news just one state further.
 
-    So try heading, from everywhere, for the states in which the policy has just changed. Following
-    the better of the two policies in each state is worth at least the values that this gives.
+    From everywhere, it heads for the states in which the policy has just changed.
     """
     changed = (before != policy).any(axis=1)
     steps = chains.distance(mdp.moves(np.ones(mdp.shape)).T.tocsr(), changed)
     heading = exploring(mdp, _chances_of_nearing(mdp, steps, np.inf).argmax(axis=1), epsilon)
     bold = np.isfinite(steps) & (values < values[changed].min())
-    with suppress(ValueError):  # that way, it may never end
-        return np.maximum(values, evaluated(mdp, np.where(bold[:, None], heading, policy))[0])
-    return values
+    return np.where(bold[:, None], heading, policy)
 
 
 def _chances_of_nearing(mdp: MDP, steps: Floats, at_the_end: float) -> Floats:

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -138,12 +139,29 @@ def policy_steps(
     while (mark := hash(actions.tobytes())) not in seen:
         seen.add(mark)
         policy = planning.exploring(mdp, actions, epsilon)
-        values, rounding = planning.evaluated(mdp, policy)  # solves V = r + γPV
+        values, rounding = _evaluated(mdp, policy)
         yield Solution(values, policy)
-        previous, actions = actions, planning.improved(actions, mdp.backup(values), rounding)
-        if (actions == previous).all():
+        q = mdp.backup(values)
+        surely, present = q - rounding, (q + rounding)[np.arange(mdp.n_states), actions]
+        if not (can_improve := surely.max(axis=1) > present).any():
             return
+        actions = np.where(can_improve, surely.argmax(axis=1), actions)
     raise ValueError("rounding hides the best action in episodes so long: lower gamma")
+
+
+def _evaluated(mdp: MDP, policy: Floats) -> tuple[Floats, Floats]:
+    """The V that solves V = r + γPV, and how far rounding may have moved each Q made from it.
+
+    Rounding in a value follows the sizes of the rewards that went into it, and no others.
+    """
+    if mdp.gamma == 1:
+        checks.require(
+            np.isfinite(mdp.steps_to_end(policy)),
+            lambda s: f"from state {s} the best policy never ends: a loop earns without limit",
+        )
+    gains = np.column_stack([np.vecdot(policy, r) for r in (mdp.expected_reward, mdp.reward_size)])
+    values, sizes = chains.solve(mdp.moves(mdp.gamma * policy), gains).T
+    return values, planning.TIE * (mdp.reward_size + mdp.ahead(sizes)) + 1e-300
 
 
 @kinds.checked
@@ -164,8 +182,11 @@ def policy_iteration(mdp: MDP, *, guess: Floats | None = None, epsilon: float = 
         (last,) = deque(islice(steps, patience), maxlen=1)
         if (better := next(steps, None)) is None:
             return last
-        values = planning.leap(mdp, last.policy, better.policy, better.values, epsilon)
-        patience *= 2
+        values, patience = better.values, 2 * patience
+        bold = planning.leap(mdp, last.policy, better.policy, values, epsilon)
+        with suppress(ValueError):  # it may never end
+            # Following the better of two policies in each state is worth at least this.
+            values = np.maximum(values, _evaluated(mdp, bold)[0])
 
 
 def _guessed(mdp: MDP, guess: Floats | None) -> Floats:

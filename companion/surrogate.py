@@ -127,12 +127,29 @@ def ppo(
     0 where it is clipped. So from b's own θ, one pass is a step of REINFORCE with the baseline V̂.
     `clip=np.inf` climbs the plain surrogate.
 
-    θ and the answer have shape (states, actions), or (d,) with `features`. The passes are in
-    `surrogate._climbed`, which `ppo_round` shares.
+    θ and the answer have shape (states, actions), or (d,) with `features`. For `ppo_round`, they
+    may be a stack, with a θ for each of the learners whose episodes `rollout_each` played.
     """
-    start = checks.floats(theta, "theta")
-    checks.shaped(policies.softmax(start, features), episodes.policy.shape, "theta's policy")
-    return np.asarray(_climbed(episodes, start[None], step_size, passes, clip, features)[0])
+    checks.not_negative(step_size, "step_size")
+    checks.count(passes, "passes")
+    _check_clip(clip)
+    theta = checks.floats(theta, "theta")
+    b, learners = _by_learner(episodes, policies.softmax(theta, features))
+    # Steps with one state and action share a ratio, so only the sign of Â sets them apart.
+    # `good` and `bad` total the positive and the negative γ^t·Â, over a learner's own n.
+    credits = learners * episodes.discounts * sampled_advantages(episodes)
+    cells = episodes.states, episodes.actions
+    good, bad = (
+        episodes.mean_tally(part, cells, episodes.policy.shape, 1).reshape(b.shape)
+        for part in (np.maximum(credits, 0), np.minimum(credits, 0))
+    )
+    for _ in range(passes):
+        pi = policies.softmax(theta, features)
+        rho = np.divide(pi, b, out=np.zeros_like(b), where=(good > 0) | (bad < 0))
+        pull = rho * (good * (rho < 1 + clip) + bad * (rho > 1 - clip))  # ρ·Â, unless clipped
+        slopes = pull - pi * pull.sum(axis=-1, keepdims=True)  # times the score, for each logit
+        theta = theta + step_size * policies.by_parameter(slopes, features)
+    return np.asarray(theta)
 
 
 @kinds.checked
@@ -156,37 +173,17 @@ def ppo_round(
     stack = policies.softmax(starts, features)
     checks.shaped(stack, (len(stack), *mdp.shape), "the stack of policies, one for each run,")
     episodes = rollout_each(mdp, stack, n, rng=rng)  # each learner has states of its own
-    return _climbed(episodes, starts, step_size, passes, clip, features)
+    return ppo(episodes, starts, step_size=step_size, passes=passes, clip=clip, features=features)
 
 
-def _climbed(
-    episodes: Episodes,
-    thetas: Floats,
-    step_size: float,
-    passes: int,
-    clip: float,
-    features: ArrayLike | None,
-) -> Floats:
-    """`ppo` for a stack of learners, who have equal shares of the episodes and of the states."""
-    checks.not_negative(step_size, "step_size")
-    checks.count(passes, "passes")
-    _check_clip(clip)
-    b = episodes.policy.reshape(len(thetas), -1, episodes.policy.shape[1])
-    # Steps with one state and action share a ratio, so only the sign of Â sets them apart.
-    # `good` and `bad` total the positive and the negative γ^t·Â, over a learner's own n.
-    credits = len(thetas) * episodes.discounts * sampled_advantages(episodes)
-    cells = episodes.states, episodes.actions
-    good, bad = (
-        episodes.mean_tally(part, cells, episodes.policy.shape, 1).reshape(b.shape)
-        for part in (np.maximum(credits, 0), np.minimum(credits, 0))
-    )
-    for _ in range(passes):
-        pi = policies.softmax(thetas, features)
-        rho = np.divide(pi, b, out=np.zeros_like(b), where=(good > 0) | (bad < 0))
-        pull = rho * (good * (rho < 1 + clip) + bad * (rho > 1 - clip))  # ρ·Â, unless clipped
-        slopes = pull - pi * pull.sum(axis=-1, keepdims=True)  # times the score, for each logit
-        thetas = thetas + step_size * policies.by_parameter(slopes, features)
-    return thetas
+def _by_learner(episodes: Episodes, pi: Floats) -> tuple[Floats, int]:
+    """b in the shape of π, which may be a stack, and the number of learners."""
+    checks.shaped(pi.reshape(-1, pi.shape[-1]), episodes.policy.shape, "theta's policy")
+    learners = len(episodes.policy) // pi.shape[-2]
+    owners = np.repeat(np.arange(learners), checks.share(len(episodes), learners))
+    if (episodes.states // pi.shape[-2] != episodes.spread(owners)).any():
+        raise ValueError("a stack of thetas needs the episodes of rollout_each, in their order")
+    return episodes.policy.reshape(pi.shape), learners
 
 
 def _discounted_times(mdp: MDP) -> float:

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from companion import MDP, bounds, datasets, dp, exact, policies, rollout, worlds
-from companion import _planning as planning
 from companion._numerics import solver
 
 PLANNERS = [dp.value_iteration, dp.modified_policy_iteration, dp.policy_iteration]
@@ -116,8 +115,8 @@ def test_the_quick_planners_find_what_plain_policy_iteration_does(seed, states, 
 @pytest.mark.parametrize("plan", PLANNERS)
 @pytest.mark.parametrize("slip", [0, 0.2])
 def test_a_far_prize_on_a_chain_takes_few_solves(plan, slip, monkeypatch):
-    n, solves, evaluated = 2000, [], planning.evaluated
-    monkeypatch.setattr(planning, "evaluated", lambda *a: solves.append(1) or evaluated(*a))
+    n, solves, evaluated = 2000, [], dp._evaluated
+    monkeypatch.setattr(dp, "_evaluated", lambda *a: solves.append(1) or evaluated(*a))
     onward = [[(1 - slip, s + 1, 0, False), (slip, max(s - 1, 0), 0, False)] for s in range(n)]
     onward[-1] = [(1, 0, 2, True)]
     table = [[[(1, 0, 1, True)], [(1, max(s - 1, 0), 0, False)], onward[s]] for s in range(n)]

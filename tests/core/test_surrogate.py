@@ -8,6 +8,7 @@ from oracles import Problem, one_state, problems, trajectories
 from scipy import optimize, special, stats
 
 from companion import MDP, exact, gradients, policies, rollout, surrogate, worlds
+from companion.episodes import rollout_each
 
 CLINIC, DIALS, PRESENT = worlds.clinic().mdp, worlds.clinic_features(), np.log([3 / 7, 3 / 7])
 SEEDS = st.integers(0, 999)
@@ -259,6 +260,10 @@ def test_what_cannot_be_climbed_is_refused():
         surrogate.ppo(replace(batch, truncated=[True] * 5), PRESENT, step_size=1, features=DIALS)
     with pytest.raises(ValueError, match="theta's policy"):
         surrogate.ppo(batch, np.zeros((3, 2)), step_size=1)
+    stack = np.stack([policies.uniform(CLINIC)] * 2)
+    shuffled = rollout_each(CLINIC, stack, 2, rng=0).take([0, 2, 1, 3])
+    with pytest.raises(ValueError, match="in their order"):
+        surrogate.ppo(shuffled, stack, step_size=1)
     with pytest.raises(ValueError, match="ratios"):
         surrogate.clipped([-0.1, 0.2], [1, 1])  # logarithms of ratios, given by mistake
     with pytest.raises(ValueError, match="never"):
