@@ -24,7 +24,6 @@ a share s of the way from x to y. The same δ/20 pays for fitting s, and the tru
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +34,6 @@ from companion.baselines import Team
 from companion.safety import fitting
 from companion.safety.question import Question
 from companion.safety.terms import Guess, Pair
-
-_VALUES_AT_ONCE = 100_000
 
 
 class Bound(NamedTuple):
@@ -107,26 +104,13 @@ def _fitted_gaffke(x: Floats, pair: Pair, delta: float) -> Bound:
         if plain_too:
             yield x, 0
 
-    return _least(_gaffke_on_each(candidates(), len(x), (1 - fitting.SHARE) * delta))
+    def bound(y: Floats, floor: float) -> Bound:
+        lower = floor + bounds.gaffke(np.maximum(y - floor, 0), delta=(1 - fitting.SHARE) * delta)
+        return Bound(float(max(lower, 0)), y)
+
+    return _least(bound(y, floor) for y, floor in candidates())
 
 
 def _least(found: Iterable[Bound]) -> Bound:
     """Of bounds that tie, as at 0, the one that promises a forecast the least."""
     return min(found, key=lambda bound: (bound.lower, bound.mean))
-
-
-def _gaffke_on_each(
-    candidates: Iterator[tuple[Floats, float]], n: int, delta: float
-) -> Iterator[Bound]:
-    """On terms and their floors. One call for many is far quicker than a call for each."""
-    while batch := list(islice(candidates, max(_VALUES_AT_ONCE // n, 1))):
-        tallies = [np.unique(np.maximum(y - floor, 0), return_counts=True) for y, floor in batch]
-        width = max(len(values) for values, _ in tallies)
-        values, counts = (
-            np.array([np.pad(row, (0, width - len(row))) for row in rows])
-            for rows in zip(*tallies, strict=True)
-        )
-        for (y, floor), lower in zip(
-            batch, bounds.gaffke(values, counts=counts, delta=delta), strict=True
-        ):
-            yield Bound(float(max(floor + lower, 0)), y)
