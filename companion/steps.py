@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 
-from companion._guards import checks
+from companion._guards import checks, kinds
 from companion._numerics import groups, weights
 from companion.arrays import Bools, Floats, Ints
 
@@ -33,6 +33,7 @@ class Steps:
     _per_step: ClassVar[tuple[str, ...]] = ("rewards",)
 
     def __post_init__(self) -> None:
+        kinds.require_switches(self)
         checks.fraction(self.gamma, "gamma")
         checks.store(
             self,

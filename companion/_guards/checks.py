@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 # Loose enough for single-precision probabilities, too tight for a third typed as 0.333.
 SUM_TOLERANCE = 1e-6
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+LARGEST = 1e100  # a reward, a limit or a ratio beyond this could make sums and products overflow
 
 
 def require(ok: Bools | np.bool_, problem: Callable[..., str]) -> None:
@@ -183,7 +184,7 @@ def sums_to_one(totals: Floats, place: Callable[..., str]) -> None:
 
 
 def finite(value: float, name: str) -> None:
-    if not isinstance(value, Real) or not np.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not np.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
 
 

@@ -17,7 +17,6 @@ from companion.arrays import Bools, Floats, Ints
 ID_BYTES = 127
 TRUE, FALSE, EMPTY, NUMBER, TEXT = 1, 0, -1, -2, -3  # what a cell of `Flags` can hold
 _FLAG_WORDS = numbers.TRUTH_VALUES | {"y": TRUE, "t": TRUE, "n": FALSE, "f": FALSE}
-_LARGEST = 1e100  # beyond this, sums and products could overflow
 
 
 def cell(row: object, heading: str) -> str:
@@ -120,7 +119,7 @@ class Numbers(Column):
                 found = found.astype(str).astype(float)
             found = np.append(found, np.nan)
         values, marks = numbers.parse(found)
-        fit = (np.abs(values) <= _LARGEST) | ((values == -np.inf) & (self.role == "target"))
+        fit = (np.abs(values) <= checks.LARGEST) | ((values == -np.inf) & (self.role == "target"))
         fit[~fit] = list(map(is_nothing, found[~fit]))
         if not fit[codes][i := fit[codes].argmin()]:
             wanted = "a number" if np.isnan(values[codes][i]) else "a finite number under 1e100"

@@ -6,7 +6,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Literal
 
-from companion._guards import checks
+from companion._guards import checks, kinds
 from companion._reader.headings import flag, plain, sign
 
 Policy = str | float | None
@@ -45,6 +45,7 @@ class Options:
     def __post_init__(self) -> None:
         if isinstance(self.targets, str) or not len(self.targets):
             raise ValueError("targets must be a list, with a column or a number for each policy")
+        kinds.require_switches(self)
         checks.fraction(self.gamma, "gamma")
         if self.repeated_reward not in (None, "once", "each"):
             raise ValueError(f"repeated_reward is 'once' or 'each', not {self.repeated_reward!r}")

@@ -218,7 +218,7 @@ def _value(found: Certificate, log: Log) -> Certificate:
     """The target's own value, which stands beside its gain."""
     if found.quantity == "value":
         return found
-    return safety.answer(replace(found, quantity="value", margin=0), log)
+    return safety.answer(replace(found.question, quantity="value", margin=0), log)
 
 
 def _require_sense(

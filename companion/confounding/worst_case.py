@@ -15,7 +15,6 @@ from companion.records import Records
 from companion.steps import Steps
 
 STRONGEST = 1e12
-_RATIO_CAP = 1e100
 _MOST_SWAY = 1 / 8  # about where c stops narrowing an interval, as measured
 
 
@@ -93,7 +92,7 @@ class WorstCase:
         return self.min_return + terms, self.min_return + float(min((mean_c - high * c).min(), 0))
 
     def _lowest_ratios(self, strength: float) -> Floats:
-        return np.minimum(_ratios(self.log, self.least_odds / strength), _RATIO_CAP)
+        return np.minimum(_ratios(self.log, self.least_odds / strength), checks.LARGEST)
 
 
 def sharp_limits(

@@ -81,6 +81,6 @@ def _ends_from_first(
     (lower, upper), first = found.possible, log.unit_numbers < n
     with suppress(ValueError):
         if not found.doubt:
-            early = safety.answer(found, log.take(first), against and against.take(first))
+            early = safety.answer(found.question, log.take(first), against and against.take(first))
             lower, upper = early.lower_bound, early.upper_bound
     return lower, np.nan if upper is None else upper

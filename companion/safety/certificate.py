@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from math import ceil
 from typing import Literal, Self
 
@@ -64,6 +64,11 @@ class Certificate(Question):
     notes: tuple[str, ...]
     split: str | None = None  # what `improve` assumed, in choosing the episodes to test on
     source: Source | None = field(compare=False)
+
+    @property
+    def question(self) -> Question:
+        """What was asked, to `answer` for another log. The rival is no part of it."""
+        return Question(**{each.name: getattr(self, each.name) for each in fields(Question)})
 
     @property
     def outcome(self) -> Outcome | None:

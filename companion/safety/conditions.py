@@ -69,11 +69,14 @@ def _draws(found: Certificate) -> list[str]:
     ]
 
 
+def about_delta(delta: float) -> list[str]:
+    wrong_way = "Delta is the chance of being wrong. For 95% confidence, it should be 0.05."
+    return [wrong_way] if delta > 0.5 else []
+
+
 def cautions(found: Certificate) -> list[str]:
     """What the reading of the log, and its ratios, give cause to say."""
-    said = []
-    if found.delta > 0.5:
-        said.append("Delta is the chance of being wrong. For 95% confidence, it should be 0.05.")
+    said = about_delta(found.delta)
     if found.doubt:
         return [*said, *found.notes, found.doubt]
     if found.truncated and found.one_step:

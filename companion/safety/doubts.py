@@ -16,7 +16,7 @@ from companion._guards import checks
 from companion.arrays import Floats
 from companion.baselines import Team
 from companion.log import Log
-from companion.safety.terms import Pair, Policy, given_ratios, lowest_ratios
+from companion.safety.terms import Pair, Ratios, given_ratios, lowest_ratios
 
 # How often a log with honest probabilities is refused by each test, and held back by it.
 _FALSE_ALARM, _FALSE_DOUBT = 1e-5, 1e-3
@@ -25,7 +25,7 @@ _STANDARD_ERRORS, _LONG = 3, 100
 _TOO_LATE = "One that was made after the action voids the promise: use only what was known before."
 
 
-class Ratios(NamedTuple):
+class Summary(NamedTuple):
     """A summary of a log's ratios, one for each unit."""
 
     n: int
@@ -34,7 +34,7 @@ class Ratios(NamedTuple):
     effective_size: float
 
     @classmethod
-    def of(cls, log: Log) -> Ratios:
+    def of(cls, log: Log) -> Summary:
         rho = log.by_unit(given_ratios(log))
         if log.units is None:
             size = importance.effective_sample_size(log)
@@ -69,7 +69,7 @@ def cautions(logs: list[Log], pair: Pair | None) -> list[str]:
         f"The {whose}'s ratios average {ratios.mean:.3g}, too far under 1 for chance. If that "
         "policy does things that this log never saw, the bounds allow for it, and the estimate "
         "does not. If the probabilities are wrong, as at another temperature, so are both."
-        for ratios, whose in zip(map(Ratios.of, logs), ("target", "rival"), strict=False)
+        for ratios, whose in zip(map(Summary.of, logs), ("target", "rival"), strict=False)
         if ratios.mean + (_STANDARD_ERRORS + 1) * ratios.error < 0.999
     ]
     if pair and pair.predictions is not None and not _predicts(pair, pair.predictions):
@@ -128,14 +128,14 @@ def _too_high(log: Log, whose: str) -> str:
     error = ratios.std() / np.sqrt(len(ratios))
     if unlikely or (len(ratios) >= _LONG and ratios.mean() > 1 + _STANDARD_ERRORS * error):
         return (
-            f"{whose.capitalize()} ratios average {Ratios.of(log).mean:.4g}, and honest ones "
+            f"{whose.capitalize()} ratios average {Summary.of(log).mean:.4g}, and honest ones "
             "average at most 1. Check that the probabilities have all their digits, and are those "
             "of the actions taken."
         )
     return ""
 
 
-def _too_low(log: Log, policy: Policy, whose: str) -> str:
+def _too_low(log: Log, policy: Ratios, whose: str) -> str:
     """The gamblers bet that 2 − ρ̃ has a mean above 1."""
     reaches = range(1 if log.one_step else len(baselines.REACHES))
     money = baselines.STAKE_SHARES / len(reaches)

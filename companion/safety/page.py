@@ -34,12 +34,11 @@ def of_one(found: Certificate, aside: str = "") -> Page:
 
 def of_several(several: Comparison) -> Page:
     each, first = several.values(), next(iter(several.values()))
-    said = {name: conditions.cautions(found) for name, found in several.items()}
-    shared = [line for line in conditions.cautions(first) if all(line in s for s in said.values())]
-    own = [f"{name!r}: {line}" for name in said for line in said[name] if line not in shared]
-    remarks = [f"Estimates are by {words.method(first)}."]
-    if rival := next((found.estimates[1:] for found in each if found.estimates), ()):
-        remarks.append(f"That for {words.rival(first)} is {words.number(first, rival[0])}.")
+    cautions = _shared_once({name: conditions.cautions(found) for name, found in several.items()})
+    remarks = [f"Estimates are by {' or '.join(dict.fromkeys(map(words.method, each)))}."]
+    rivals = {words.number(first, value) for found in each for value in found.estimates[1:]}
+    if len(rivals) == 1:  # as when the policies share a log
+        remarks.append(f"That for {words.rival(first)} is {rivals.pop()}.")
     if any(found.more_needed for found in each):
         fresh = " in a fresh log" * (first.bound == "gaffke")
         remarks.append(
@@ -55,10 +54,17 @@ def of_several(several: Comparison) -> Page:
     return [
         [words.shared_verdict(several)],
         _table(several),
-        [" ".join(remarks), *own, *shared],
+        [" ".join(remarks), *dict.fromkeys([*conditions.about_delta(several.delta), *cautions])],
         [promise, *_items(["no other policy was tried on this log", *assumed])],
-        [_reading(first, several=True)],
+        _shared_once({name: [_reading(found, several=True)] for name, found in several.items()}),
     ]
+
+
+def _shared_once(said: dict[str, list[str]]) -> list[str]:
+    """Each policy's own lines under its name, and then those that hold for all."""
+    shared = [line for line in next(iter(said.values())) if all(line in s for s in said.values())]
+    own = [f"{name!r}: {line}" for name in said for line in said[name] if line not in shared]
+    return [*own, *shared]
 
 
 def _table(several: Comparison) -> Table:
@@ -84,6 +90,7 @@ def _reading(found: Certificate, *, several: bool) -> str:
     size = f"{found.episodes:,} {'rows' if found.one_step else 'episodes'}"
     size += f" in {found.units:,} groups" if found.units else ""
     size += "" if several else f" (effective size {found.effective_sample_size:,.0f})"
+    size += f", with the discount {found.gamma:.15g}" * (several and found.gamma != 1)
     said = f"Bound: {found.bound}, from {size}."
     if found.source is None:
         return said

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
-from companion._guards import checks
+from companion._guards import checks, kinds
 
 _LARGEST_CEILING = 1e12
-_LARGEST_LIMIT = 1e100  # as for a reward, since sums and products could overflow beyond it
 
 
 class Options(TypedDict, total=False):
@@ -38,7 +38,8 @@ class Question:
     margin            Pass a policy that is worse by less than this much.
     lower_is_better   The rewards are costs, and a gain is a saving.
     max_step_ratio    M, a ceiling on π/b for every action in every state. The bound then
-                      takes the ratios' noise out, and needs far fewer episodes.
+                      takes the ratios' noise out, and needs far fewer episodes. With None or
+                      inf, only a trial's design gives one.
     bound             "betting", or "gaffke" for one look at a logger that did not change.
     """
 
@@ -94,15 +95,16 @@ class Question:
         return None if line is None else line + (self.margin if self.is_cost else -self.margin)
 
     def __post_init__(self) -> None:
+        kinds.require_switches(self)
         checks.delta(self.delta)
-        if self.max_step_ratio == np.inf:
+        if self.quantity not in ("value", "gain"):
+            raise ValueError(f"quantity must be 'value' or 'gain', not {self.quantity!r}")
+        if isinstance(self.max_step_ratio, Real) and self.max_step_ratio == np.inf:
             checks.store(self, max_step_ratio=None)
         for name in ("min_return", "max_return", "baseline", "margin", "max_step_ratio"):
             if getattr(self, name) is not None or name in ("min_return", "margin"):
                 checks.finite(getattr(self, name), name)
                 checks.store(self, **{name: float(getattr(self, name))})
-        if not isinstance(self.lower_is_better, bool | np.bool_):
-            raise ValueError(f"lower_is_better must be True or False, not {self.lower_is_better!r}")
         if self.bound not in ("betting", "gaffke"):
             raise ValueError(
                 f"bound must be 'betting' or 'gaffke', not {self.bound!r}: a certificate needs a "
@@ -115,7 +117,7 @@ class Question:
         low, high = self.min_return, np.inf if self.max_return is None else self.max_return
         if high <= low:
             raise ValueError(f"max_return = {high:g} must be above min_return = {low:g}")
-        if max(abs(low), abs(self.max_return or 0)) > _LARGEST_LIMIT:
+        if max(abs(low), abs(self.max_return or 0)) > checks.LARGEST:
             raise ValueError("the limits on returns must lie between -1e100 and 1e100")
         if self.max_return is None and (self.quantity == "gain" or self.lower_is_better):
             raise ValueError(
@@ -128,11 +130,23 @@ class Question:
             )
 
     def _check_test(self) -> None:
+        if self.quantity == "gain" and self.baseline is not None:
+            raise ValueError(
+                "a gain is over a rival policy. To beat a baseline, ask about the value."
+            )
         if self.margin < 0:
             raise ValueError("margin is how much worse the policy may be, so it cannot be negative")
         if self.margin > 0 and self.to_beat is None:
             raise ValueError(
                 "a margin needs something to fall short of: a baseline, or another policy"
+            )
+        low, high = self.possible
+        if self.to_beat is not None and not low <= self.to_beat <= (
+            np.inf if high is None else high
+        ):
+            raise ValueError(
+                f"no policy could fall short by a margin of {self.margin:g}, so nothing would be "
+                "tested. It is in the units of the returns, and is not a percentage."
             )
         if self.max_step_ratio is not None and not 1 <= self.max_step_ratio <= _LARGEST_CEILING:
             raise ValueError(

@@ -20,13 +20,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from companion import baselines
-from companion._guards import kinds, limits
+from companion import baselines, policies
+from companion._guards import checks, kinds, limits
 from companion.arrays import Floats
 from companion.log import Log
 from companion.safety.question import Question
-
-RATIO_CAP = 1e100
 
 
 @kinds.checked
@@ -39,8 +37,8 @@ def value_terms(
     episode gives 0.
     """
     won, lost = limits.won_and_lost(log, min_return, max_return)
-    if from_above and max_return is None:
-        raise ValueError("terms from above need max_return")
+    if from_above and max_return in (None, np.inf):
+        raise ValueError("terms from above need a finite max_return")
     x = lowest_ratios(log) * (lost if from_above else won)
     return log.by_unit(np.where(log.truncated, 0, x))
 
@@ -59,11 +57,12 @@ def gain_terms(
     G and both values are scaled to [0, 1]. ρ₁ is the target's ratio, and ρ₂ the rival's, which for
     the logging policy is 1. `from_above`, the two change places. A truncated episode gives 0.
     """
+    span = Question(quantity="gain", min_return=min_return, max_return=max_return).span
     won, lost = limits.won_and_lost(log, min_return, max_return)
     rival = rival_log(log, against)
     rho_1, rho_2 = lowest_ratios(log), 1.0 if rival is None else lowest_ratios(rival)
     x = rho_2 * won + rho_1 * lost if from_above else rho_1 * won + rho_2 * lost
-    return log.by_unit(np.where(log.truncated, 0, x / (max_return - min_return)))
+    return log.by_unit(np.where(log.truncated, 0, x / span))
 
 
 def lowest_ratios(log: Log) -> Floats:
@@ -73,11 +72,11 @@ def lowest_ratios(log: Log) -> Floats:
             "this log's probabilities were estimated, and a certificate needs the ones that "
             "were really used. confounding.interval bounds the value under an assumption."
         )
-    return np.minimum(log.lowest_ratios, RATIO_CAP)
+    return np.minimum(log.lowest_ratios, checks.LARGEST)
 
 
 def given_ratios(log: Log) -> Floats:
-    return np.minimum(log.ratios, RATIO_CAP)
+    return np.minimum(log.ratios, checks.LARGEST)
 
 
 def rival_log(log: Log, against: Log | ArrayLike | None) -> Log | None:
@@ -89,14 +88,20 @@ def rival_log(log: Log, against: Log | ArrayLike | None) -> Log | None:
             f"against must be a log or a policy, not a name or a number. Read the file again with "
             f"target={against!r}, and pass that log."
         )
-    rival = against if isinstance(against, Log) else log.to_log(against)
+    if not isinstance(against, Log):
+        return log.to_log(policies.checked(against, np.shape(against), "rival policy"))
     for name in ("lengths", "rewards", "behaviour", "truncated", "gamma", "units", "one_step"):
-        if not np.array_equal(getattr(log, name), getattr(rival, name)):
+        if not np.array_equal(getattr(log, name), getattr(against, name)):
             raise ValueError(
                 f"the two logs differ in their {name}. Policies are compared on the same steps, "
                 "in the same order, so only the target probabilities may differ."
             )
-    return rival
+    if against.predictions is not None and not (
+        log.predictions is not None
+        and np.array_equal(log.predictions, against.predictions, equal_nan=True)
+    ):
+        raise ValueError("only the target's predictions are used, so give it the rival's")
+    return against
 
 
 class Guess(NamedTuple):
@@ -110,7 +115,7 @@ class Guess(NamedTuple):
         return self.level + self.trust * np.nan_to_num(prediction - self.level)
 
 
-class Policy(NamedTuple):
+class Ratios(NamedTuple):
     """One policy's ratios: what is known of them in advance, and what the log holds.
 
     The frozen ratio ρ̃ is the running product of π/b, stopped before any step that could take it
@@ -124,7 +129,7 @@ class Policy(NamedTuple):
     frozen: Floats  # ρ̃ for each reach and episode, with it read upwards
 
     @classmethod
-    def of(cls, log: Log, max_step_ratio: float) -> Policy:
+    def of(cls, log: Log, max_step_ratio: float) -> Ratios:
         most = min(max_step_ratio, log.max_step_ratio or np.inf)
         # Where none of these episodes has a second step, every reach gives the same ρ̃.
         flat = log.one_step or (log.lengths.max() == 1 and not log.truncated.any())
@@ -134,7 +139,7 @@ class Policy(NamedTuple):
         return cls(1, 0, most, log.lowest_ratios, np.broadcast_to(frozen, shape))
 
     @classmethod
-    def always(cls, ratio: float) -> Policy:
+    def always(cls, ratio: float) -> Ratios:
         """The logging policy's ratio is always 1. For a value, the rival's is always 0."""
         frozen = np.full((len(baselines.REACHES), 1), ratio, float)
         return cls(ratio, ratio, ratio, frozen[0], frozen)
@@ -153,8 +158,8 @@ class Pair:
     """The two policies of x = ρ₁·G + ρ₂·(1 − G), with each episode's G and any prediction of it."""
 
     log: Log
-    one: Policy
-    two: Policy
+    one: Ratios
+    two: Ratios
     returns: Floats
     predictions: Floats | None
 
@@ -174,12 +179,12 @@ class Pair:
             held = np.clip(returns, question.min_return, top)
             return (held - question.min_return) / question.span
 
-        other = Policy.always(float(question.quantity == "gain"))
+        other = Ratios.always(float(question.quantity == "gain"))
         top = question.min_return + question.span
         return cls(
             log,
-            Policy.of(log, most),
-            other if rival is None else Policy.of(rival, most),
+            Ratios.of(log, most),
+            other if rival is None else Ratios.of(rival, most),
             scaled(log.returns, question.max_return),
             None if log.predictions is None else scaled(log.predictions, top),
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from typing import Unpack
 
 from numpy.typing import ArrayLike
@@ -119,9 +119,12 @@ def certify_gain(
     return _certificate(question, log, against, (lower, upper), (below, above), pair)
 
 
+@kinds.checked
 def answer(question: Question, log: Log, against: Log | ArrayLike | None = None) -> Certificate:
-    """`certify` or `certify_gain`, as the `question` asks. A certificate will do as a question."""
-    options = {field.name: getattr(question, field.name) for field in fields(Question)}
+    """`certify` or `certify_gain`, as the `question` asks."""
+    if isinstance(question, Certificate):
+        raise ValueError("to ask again, pass certificate.question, and any rival as against=")
+    options = asdict(question)
     if options.pop("quantity") == "gain":
         del options["baseline"]
         return certify_gain(log, against=against, **options)
@@ -165,7 +168,7 @@ def _certificate(
     if doubt:
         lower, upper = question.possible
     estimate, each = (None, ()) if doubt else estimates.estimate(question, logs, lower, upper)
-    ratios = doubts.Ratios.of(log)
+    ratios = doubts.Summary.of(log)
     found = Certificate(
         **vars(question),
         lower_bound=lower,
