@@ -23,6 +23,7 @@ class Labelled(Steps):
     actions: Ints | None = None
     units: Ints | None = None
     source: Source | None = None
+    one_step: bool = False
     horizon: int | None = None
     notes: tuple[str, ...] = ()
 
@@ -36,11 +37,20 @@ class Labelled(Steps):
                 checks.store(self, **{name: checks.integers(column, name)})
         if self.units is not None and np.shape(self.units) != (len(self),):
             raise ValueError(f"units needs one number for each of the {len(self)} episodes")
+        if self.one_step and self.lengths.max() > 1:
+            raise ValueError(
+                f"one_step is set, but {self.name(int(self.lengths.argmax()))} has more"
+            )
         if self.horizon is not None and self.lengths.max() > self.horizon:
             raise ValueError(f"some episodes are longer than horizon = {self.horizon}: use up_to")
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
+
+    @property
+    def missing(self) -> Bools:
+        """The episodes whose outcome is missing: with `one_step`, those that are truncated."""
+        return self.truncated & self.one_step
 
     def name(self, episode: int) -> str:
         return self.source.name(episode) if self.source else super().name(episode)

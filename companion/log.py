@@ -117,12 +117,10 @@ class Log(Labelled):
         horizon = min(int(horizon), self.horizon or np.iinfo(np.intp).max)
         lengths = np.minimum(self.lengths, horizon)
         cut = self.missing | (self.truncated & (self.lengths < horizon))
-        return self._only(self.time < horizon, horizon=horizon, lengths=lengths, truncated=cut)
-
-    @property
-    def missing(self) -> Bools:
-        """The episodes whose outcome is missing: with `one_step`, those that are truncated."""
-        return self.truncated & self.one_step
+        kept, notes = self.time < horizon, self.notes
+        if late := np.count_nonzero(self.totals(np.abs(self.rewards) * ~kept)):
+            notes += (f"The horizon leaves out the later rewards of {late:,} episodes.",)
+        return self._only(kept, horizon=horizon, lengths=lengths, truncated=cut, notes=notes)
 
     @cached_property
     def step_log_ratios(self) -> Floats:
@@ -225,10 +223,6 @@ class Log(Labelled):
             if (column := getattr(self, name)) is not None:
                 checks.store(self, **{name: checks.floats(column, name)})
                 checks.non_negative(getattr(self, name), name)
-        if self.one_step and self.lengths.max() > 1:
-            raise ValueError(
-                f"one_step is set, but {self.name(int(self.lengths.argmax()))} has more"
-            )
         if self.predictions is not None:
             checks.store(self, predictions=checks.floats(self.predictions, "predictions"))
             if self.predictions.shape != (len(self),):
@@ -292,7 +286,8 @@ def read_log(
 
     `unit` names the groups whose episodes belong together, such as users or schools. `count` names
     the number of episodes that each one stands for. Where an episode's rows all hold one reward,
-    `repeated_reward` says whether it was earned "once", at the end, or at "each" step.
+    `repeated_reward` says whether it was earned "once", at the end, or at "each" step. A tally of
+    other rewards than 0 and 1 needs "each" too, to say that they are not means.
 
     With `horizon`, the question becomes the return of the first that many steps. A bound allows
     for the rounding of probabilities, unless they are `exact`. `progress` is told the share read.

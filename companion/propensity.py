@@ -67,6 +67,7 @@ def estimated_log(
         truncated=records.truncated,
         units=records.units,
         gamma=records.gamma,
+        one_step=records.one_step,
         horizon=records.horizon,
         source=records.source,
         as_drawn=records.as_drawn,

@@ -37,11 +37,12 @@ class Records(Labelled):
 
     # One for each episode.
     lengths: Ints
-    truncated: Bools  # cut off before its end
+    truncated: Bools  # cut off before its end or, with `one_step`, its outcome is missing
     units: Ints | None = None  # the user or group that it belongs to
 
     # What is known of them all.
     gamma: float = 1.0
+    one_step: bool = False  # no episode can have a second step
     horizon: int | None = None  # no later step counts. `Log.up_to` sets it.
 
     # Where they came from.
@@ -65,7 +66,6 @@ class Records(Labelled):
             )
         if isinstance(steps, Labelled):
             steps.labels()
-        steps.require_outcomes()  # in records, a cut step has paid its reward
         return cls._from(vars(steps))
 
     @classmethod

@@ -14,6 +14,7 @@ from companion._numerics import groups, weights
 from companion.arrays import Bools, Floats, Ints
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+_MANY = 10  # episodes, so that a resample all but never holds only the first two
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -202,6 +203,11 @@ class Steps:
     def take(self, episodes: ArrayLike | slice) -> Self:
         """The chosen episodes, by numbers, a mask or a slice, as an object of the same kind."""
         index = episodes if isinstance(episodes, slice) else np.atleast_1d(episodes)
+        if isinstance(index, np.ndarray) and index.dtype != bool:
+            if not index.size:
+                raise ValueError("there are no episodes")
+            if len(index) == len(self) >= _MANY and np.isin(index, (0, 1)).all():
+                raise ValueError("that would copy episodes 0 and 1. For a mask, use `column == 1`.")
         lengths = self.lengths[index]
         return self._only(
             groups.ranges(self.starts[index], lengths),

@@ -44,15 +44,14 @@ def counts(column: Numbers, table: Table, episodes: Episodes) -> Ints:
         raise ValueError(
             f"the counts stand for {steps:,.0f} rows, and the limits are 1 and {files.MAX_ROWS:,}"
         )
-    if len(rewards) == len(times) and table.asked.repeated_reward != "each":
-        # Real outcomes turn up under more than one arm. Means do not, and they hide the spread.
-        is_own = ~pd.Series(rewards).duplicated(False).to_numpy() & ~np.isin(rewards, (0, 1))
-        if (copies := (times - 1).clip(0)) @ is_own > copies.sum() / 2:
-            raise ValueError(
-                f"the column {table.reward.name!r} looks like a mean or a total over each row's "
-                "count. A bound needs a row for each outcome, such as 0 and 1, with its own count. "
-                f"If every episode earned just that reward, pass {_EACH}."
-            )
+    if table.asked.repeated_reward is None:
+        # Only 0 and 1 cannot be a mean of other outcomes, which would hide their spread.
+        table.reward.require_value(
+            np.isin(rewards, (0, 1)) | (given <= 1),
+            "which may be a mean or a total over that row's count. A bound needs a row for each "
+            "outcome, such as 0 and 1, with its own count. If every episode that a row counts "
+            f"earned just its reward, pass {_EACH}.",
+        )
     return times.astype(np.intp)
 
 

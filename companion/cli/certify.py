@@ -131,7 +131,7 @@ def _column(*names: str, **more: Any) -> Callable[[Callable[..., int]], Callable
     option(
         "--repeated-reward",
         type=click.Choice(["once", "each"]),
-        help="How often a reward that fills an episode's rows was earned.",
+        help="How often a reward was earned, if it fills an episode's rows or has a --count.",
     ),
     option("--exact", is_flag=True, help="The probabilities were not rounded."),
     option("--log-probs", is_flag=True, help="The policies' columns hold natural logarithms."),
@@ -210,8 +210,10 @@ def _report(found: safety.Comparison, logs: dict[str, Log], *, wants_json: bool)
     if len(found) > 1:
         return repr(found)
     (one,), (log,) = found.values(), logs.values()
-    aside = "" if one.quantity == "value" or one.doubt else _value(one, log).claim
-    return page.as_text(page.of_one(one, aside))
+    if one.quantity == "value" or one.doubt:
+        return repr(one)
+    value = _value(one, log)
+    return page.as_text(page.of_one(one, f"{value.claim} {value.doubt}".strip()))
 
 
 def _value(found: Certificate, log: Log) -> Certificate:

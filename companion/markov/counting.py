@@ -43,6 +43,7 @@ def counted_model(
     if untried != "as logged":
         checks.finite(untried, 'untried, if it is not "as logged",')
     records = Records.of(records)
+    records.require_outcomes()
     tried = records.counts(shape) > 0
     _require_no_hidden_clock(records)
     n, paid = _counts(records, shape, untried)

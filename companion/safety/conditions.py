@@ -81,9 +81,9 @@ def cautions(found: Certificate) -> list[str]:
         return [*said, *found.notes, found.doubt]
     if found.truncated and found.one_step:
         said.append(
-            f"{found.truncated:,} of the {found.episodes:,} outcomes are missing. Each bound takes "
-            "them at their worst, and more rows will not narrow that gap. If an empty cell means "
-            "that nothing was earned, write 0 in it."
+            f"{found.truncated:,} of the outcomes that bear on the question are missing. Each "
+            "bound takes them at their worst, and more rows will not narrow that gap. If an empty "
+            "cell means that nothing was earned, write 0 in it."
         )
     elif found.truncated:
         said.append(

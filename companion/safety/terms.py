@@ -170,8 +170,8 @@ class Pair:
             if log.predictions is not None:
                 raise ValueError(
                     "a prediction is subtracted as a baseline, which needs a ceiling on the ratios "
-                    "and the size of a return. Give max_step_ratio, or name a trial's arms, and "
-                    "give max_return."
+                    "and the size of a return. Give max_return and max_step_ratio. A trial's "
+                    "design gives that ceiling only for a policy that is read with its arms."
                 )
             return None
 

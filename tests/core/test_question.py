@@ -78,6 +78,8 @@ def test_a_switch_may_be_a_one_or_numpys(true):
             "finite max_return",
         ),
         (lambda: replace(LOG, one_step="no"), "one_step must be True or False"),
+        (lambda: LOG.take(np.arange(400) % 2), "For a mask"),
+        (lambda: LOG.take([]), "no episodes"),
         (lambda: replace(LOG, horizon=1), "longer than horizon"),
     ],
 )

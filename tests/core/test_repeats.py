@@ -36,6 +36,14 @@ def test_a_score_on_every_row_is_asked_about_and_both_answers_are_heard():
     assert each.returns.tolist() == (answers["reward"] * answers["step"].map(len)).tolist()
 
 
+def test_a_horizon_says_how_many_scores_it_leaves_out():
+    answers, frame = tokens()
+    late = (answers["reward"] * (answers["step"].map(len) > 3)).sum()
+    found = safety.certify(Log.from_frame(frame, repeated_reward="once", horizon=3), min_return=0)
+    assert f"The horizon leaves out the later rewards of {late} episodes." in found.cautions
+    assert not Log.from_frame(frame, repeated_reward="once", horizon=8).notes
+
+
 def test_rewards_that_are_no_repeated_score():
     _, frame = tokens()
     assert Log.from_frame(frame.assign(reward=-1)).returns.min() == -8
@@ -66,7 +74,7 @@ def test_counts_repeat_whole_episodes_and_keep_their_rows(tmp_path):
     frame = pd.DataFrame(columns).assign(
         behaviour_prob=0.33, n=[0, 2, 2, 1], truncated=[0, 1, 0, 0]
     )
-    log = read_as("csv", frame, tmp_path, count="n", target=1)
+    log = read_as("csv", frame, tmp_path, count="n", target=1, repeated_reward="each")
     assert (log.rewards.tolist(), log.truncated.tolist()) == ([2, 3, 2, 3, 4], [1, 1, 0])
     assert log.source.rows.tolist() == [4, 4, 5]
     assert log.lowest_ratios == pytest.approx(0.335 ** -np.array([2, 2, 1]))
@@ -104,10 +112,10 @@ def test_counts_that_cannot_be_are_refused(counts, message):
         Log.from_frame(TALLY.assign(count=counts), one_step=True, count="count")
 
 
-@pytest.mark.parametrize("rewards", [[0.12, 0.1], [1200, 1000]])
+@pytest.mark.parametrize("rewards", [[0.12, 0.1], [1200, 1000], [0.3, 0.3], [30, 30]])
 def test_a_mean_or_a_total_is_not_what_each_episode_earned(rewards):
     frame, options = TALLY.iloc[::2].assign(reward=rewards), {"one_step": True, "count": "count"}
-    with pytest.raises(ValueError, match="looks like a mean or a total"):
+    with pytest.raises(ValueError, match="may be a mean or a total"):
         Log.from_frame(frame, **options)
     assert len(Log.from_frame(frame, repeated_reward="each", **options)) == 2200
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from tables import save
 
-from companion import Log, Records, cli, importance, read_log, safety
+from companion import Log, Records, cli, importance, markov, propensity, read_log, safety
 
 UNIT = {"min_return": 0, "max_return": 1}
 COMMAND = "--arm group --target offer --against none --reward visit --min-return 0 --max-return 1"
@@ -137,7 +137,15 @@ def test_no_horizon_turns_a_missing_outcome_into_zero(run, horizon):
     assert found["gain_lower_bound"] == run(table, options)[1]["gain_lower_bound"]
 
 
-@pytest.mark.parametrize("use", [Log.as_finished, importance.wis, Records.of])
+@pytest.mark.parametrize(
+    "use",
+    [
+        Log.as_finished,
+        importance.wis,
+        lambda log: markov.counted_model(Records.of(log), (1, 2), untried=0),
+        lambda log: importance.wis(propensity.estimated_log(log, [[0, 1]]).up_to(1)),
+    ],
+)
 def test_what_would_read_a_missing_outcome_as_zero_refuses_it(use):
     table = mostly_unreported().assign(state=0, action=lambda t: 1 * (t["group"] == "offer"))
     offer, _ = arms(table)
@@ -145,6 +153,19 @@ def test_what_would_read_a_missing_outcome_as_zero_refuses_it(use):
         use(offer)
     reported = table["visit"][table["group"] == "offer"].mean()
     assert importance.wis(offer.take(~offer.missing)) == pytest.approx(reported)
+
+
+def test_a_doubt_about_the_value_alone_is_given_its_reason(run):
+    """The prediction leaks in the third arm, which the gain does not use."""
+    table = mail()
+    centred = table["before"] - table.groupby("group")["before"].transform("mean")
+    table["before"] = 0.45 + centred + 0.08 * (table["group"] == "news")  # four standard errors
+    options = f"{COMMAND} --behaviour 1/3 --prediction before"
+    _, said = run(table, options)
+    assert "can be given. The prediction depends on the action" in said
+    _, found = run(table, f"{options} --json")
+    assert found["doubt"] is None
+    assert any("prediction depends on the action" in line for line in found["cautions"])
 
 
 def test_a_judge_is_a_prediction_and_a_label_is_an_arm():
