@@ -44,7 +44,9 @@ def counts(column: Numbers, table: Table, episodes: Episodes) -> Ints:
         raise ValueError(
             f"the counts stand for {steps:,.0f} rows, and the limits are 1 and {files.MAX_ROWS:,}"
         )
-    if table.asked.repeated_reward is None:
+    # Over several steps, "once" must do for "each", since only one of them can be said.
+    accepted = ("each",) if len(rewards) == len(times) else ("each", "once")
+    if table.asked.repeated_reward not in accepted:
         # Only 0 and 1 cannot be a mean of other outcomes, which would hide their spread.
         table.reward.require_value(
             np.isin(rewards, (0, 1)) | (given <= 1),

@@ -117,6 +117,8 @@ def test_a_mean_or_a_total_is_not_what_each_episode_earned(rewards):
     frame, options = TALLY.iloc[::2].assign(reward=rewards), {"one_step": True, "count": "count"}
     with pytest.raises(ValueError, match="may be a mean or a total"):
         Log.from_frame(frame, **options)
+    with pytest.raises(ValueError, match="may be a mean or a total"):
+        Log.from_frame(frame, repeated_reward="once", **options)
     assert len(Log.from_frame(frame, repeated_reward="each", **options)) == 2200
 
 
